@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from course_utils.cli import own_copy
+from course_cli import own_copy
 from course_utils.config import tracing
 
 ROOT = Path(__file__).resolve().parent

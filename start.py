@@ -32,7 +32,7 @@ def tr(text):
     language = os.environ.get("COURSE_LANG", "").strip().lower()[:2]
     if sys.version_info < (3, 7) or not language.isalpha():
         return text
-    file = os.path.join(ROOT, "course_utils", "translations", language, "start.json")
+    file = os.path.join(ROOT, "data", "translations", language, "start.json")
     return read_json(file).get(text, text)
 
 
@@ -275,7 +275,7 @@ def command_for(arguments):
     if word:
         inside = (os.path.realpath(os.getcwd()) + os.sep).startswith(ROOT + os.sep)
         return [os.path.join(BIN, "course")] + arguments, os.getcwd() if inside else ROOT, env
-    return [PYTHON, "-m", "course_utils.cli.lab"] + arguments, ROOT, env
+    return [PYTHON, "-m", "course_cli.lab"] + arguments, ROOT, env
 
 
 def take_language(arguments):

@@ -20,8 +20,8 @@ import httpx
 from langchain_core.tools import tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from course_runtime.engine import process, weights
 from course_utils import CourseError, data_path, get_model, settings
-from course_utils.engine import process, weights
 
 from .figures import positive, print_machine, target
 

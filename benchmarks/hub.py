@@ -9,8 +9,8 @@ from statistics import median
 
 from classroom.learner import Learner
 from classroom.trial_hub import lacking, trial_hub
+from course_cli import notebooks
 from course_utils import CourseError
-from course_utils.cli import notebooks
 
 from .figures import KERNEL_MB, PRINT_PEAK_MB, positive, print_machine, target
 

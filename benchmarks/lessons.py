@@ -15,8 +15,8 @@ from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook
 
+from course_cli import notebooks, running
 from course_utils import CourseError
-from course_utils.cli import notebooks, running
 
 from .figures import KERNEL_MB, PRINT_PEAK_MB, positive, print_machine, target
 

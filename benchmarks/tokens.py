@@ -1,7 +1,7 @@
 """Requests and tokens for each lesson, as the model's server counted them when the lesson was recorded."""
 
+from course_runtime.replies import recordings
 from course_utils import data_path, session
-from course_utils.offline import recordings
 
 
 def main() -> None:

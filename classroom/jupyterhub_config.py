@@ -6,8 +6,8 @@ from pathlib import Path
 
 from traitlets.config import Config
 
+from course_cli.lab import config_folders
 from course_utils import language
-from course_utils.cli.lab import config_folders
 
 c: Config = get_config()  # type: ignore[name-defined]  # noqa: F821 (JupyterHub provides it)
 programs = Path(sys.executable).parent
@@ -26,9 +26,7 @@ c.PAMAuthenticator.allowed_groups = {"learners"}
 # This runs as the learner, never as root, at every start. The umask makes all that they save private.
 START = "umask 077 && course lab --no-open ~/course && cd ~/course"
 if spoken != "en":  # a folder from before the translation has it in a newer edition's subfolder
-    FIRST = (
-        f"from course_utils.cli import lab; top = lab.Path(); print(lab.first_lesson(top, top, '{spoken}'))"
-    )
+    FIRST = f"from course_cli import lab; top = lab.Path(); print(lab.first_lesson(top, top, '{spoken}'))"
     START += f' && export JUPYTERHUB_DEFAULT_URL="/lab/tree/$(python -P -c "{FIRST}")"'
 c.Spawner.cmd = ["/bin/sh", "-c", START + ' && exec jupyterhub-singleuser "$@"', "start"]
 c.Spawner.notebook_dir = "~/course"

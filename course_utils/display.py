@@ -18,14 +18,12 @@ from pydantic import BaseModel
 from . import pictures
 from .errors import shorten
 from .language import msg, tr
-from .released import moved
 
 # Text keeps the page's colour and backgrounds are see-through, so light and dark themes both work.
 BLUE, GREEN, AMBER, RED, GREY = "66,133,244", "52,168,83", "230,150,20", "229,57,53", "128,128,128"
 SPEAKERS = {"human": (msg("You"), BLUE), "ai": (msg("Model"), GREEN), "system": (msg("System"), GREY)}
 ORIGINS = {"recorded": msg("recorded"), "live": msg("live"), "scripted": msg("scripted")}
 PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=\s]+")
-__getattr__ = moved(__name__)
 
 
 @dataclass

@@ -4,10 +4,11 @@ import unicodedata
 
 from langchain_core.embeddings import Embeddings
 
+from course_runtime.replies import vectors
+
 from . import session, settings
 from .errors import CourseError, shorten
 from .language import tr
-from .offline import vectors
 
 
 class CourseEmbeddings(Embeddings):
@@ -17,7 +18,7 @@ class CourseEmbeddings(Embeddings):
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         if isinstance(texts, str):
-            raise CourseError(tr("embed_documents takes a list of texts. For one text, use embed_query."))
+            raise CourseError("embed_documents takes a list of texts. For one text, use embed_query.")
         return [vectors.unpack(packed) for packed in session.embed([_plain(text) for text in texts])]
 
     def embed_query(self, text: str) -> list[float]:
@@ -35,16 +36,12 @@ def _plain(text: str) -> str:
     if not isinstance(text, str):
         advice = (" " + tr("For a Document, pass its page_content.")) * hasattr(text, "page_content")
         raise CourseError(
-            tr(
-                "Only a string can be embedded, not a {kind}.{advice}",
-                kind=type(text).__name__,
-                advice=advice,
-            )
+            "Only a string can be embedded, not a {kind}.{advice}", kind=type(text).__name__, advice=advice
         )
     try:
         text.encode()
     except UnicodeEncodeError:
         raise CourseError(
-            tr("{text!r} is not valid Unicode. Check how it was read.", text=shorten(text, 60))
+            "{text!r} is not valid Unicode. Check how it was read.", text=shorten(text, 60)
         ) from None
     return unicodedata.normalize("NFC", text.removeprefix("\ufeff").replace("\r\n", "\n"))

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
-from .audience import tr
-from .language import msg
+from course_runtime.errors import Failure
+
+from .language import msg, tr
 
 UNRECORDED = msg("There is no recorded reply to this request.")
 
@@ -14,12 +16,21 @@ UNRECORDED = msg("There is no recorded reply to this request.")
 class CourseError(Exception):
     """A problem that the learner can fix. The message names the cause and the fix."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(redact(message))
+    def __init__(self, text: str, /, **values: object) -> None:
+        super().__init__(redact(tr(text, **values)))
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows these lines in place of the traceback."""
         return [f"CourseError: {self}"]
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Say a failure of the runtime in the learner's language."""
+    try:
+        yield
+    except Failure as failure:
+        raise CourseError(failure.text, **failure.values) from None
 
 
 def unrecorded() -> str:

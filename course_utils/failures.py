@@ -10,9 +10,8 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from pydantic import ValidationError
 
-from .audience import tr
 from .errors import UNRECORDED, CourseError, hide_logins, redact, shorten
-from .language import msg
+from .language import msg, tr
 from .paths import command
 
 EXPLAINED = 424  # the status with which the course's server passes on a failure that it has explained

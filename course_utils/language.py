@@ -7,12 +7,16 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from unicodedata import east_asian_width
 
+from .shipped import SHIPPED
+
 LANGUAGES = {"en": "English", "ko": "한국어"}
-CATALOGUES = Path(__file__).with_name("translations")
+CATALOGUES = SHIPPED / "data" / "translations"
+_for_model = ContextVar("for_model", default=False)
 
 
 def code(value: str) -> str:
@@ -37,9 +41,19 @@ def speaking(language: str) -> Iterator[None]:
         os.environ.update({} if before is None else {"COURSE_LANG": before})
 
 
+@contextmanager
+def for_model() -> Iterator[None]:
+    """Inside this block, and only in this thread or task, `tr` gives English. Tools run in it."""
+    token = _for_model.set(True)
+    try:
+        yield
+    finally:
+        _for_model.reset(token)
+
+
 def tr(text: str, /, **values: object) -> str:
     """The text in the learner's language, with each {name} filled in."""
-    text = messages(current()).get(text, text)
+    text = text if _for_model.get() else messages(current()).get(text, text)
     return text.format(**values) if values else text
 
 

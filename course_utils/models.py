@@ -6,10 +6,7 @@ from langchain_core.language_models import BaseChatModel
 
 from . import session, settings
 from .providers import clients
-from .released import moved
 from .waiting import SignOfLife
-
-__getattr__ = moved(__name__)
 
 
 def get_model(**options: Any) -> BaseChatModel:

@@ -5,18 +5,12 @@ import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from uuid import uuid4
 
-from .audience import tr
 from .errors import CourseError
-from .released import moved
+from .shipped import SHIPPED as SHIPPED
 
-_PACKAGE = Path(__file__).resolve().parent
-# The folder that holds data/ and notebooks/ as shipped: inside a wheel, or at the top of a checkout.
-SHIPPED = _PACKAGE / "_course" if (_PACKAGE / "_course").is_dir() else _PACKAGE.parent
 MANIFEST = ".course/edition.json"  # `course lab` notes here the digest of each file as it laid it out
 EXPORT_MARK = ".course-export"  # and `course export` here
-__getattr__ = moved(__name__)
 
 
 def upward() -> list[Path]:
@@ -87,18 +81,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
     except UnicodeDecodeError:
         text = None
     except OSError as error:
-        raise CourseError(tr("Cannot read {path}: {reason}.", path=path, reason=error.strerror)) from None
+        raise CourseError("Cannot read {path}: {reason}.", path=path, reason=error.strerror) from None
     if text is None or "\0" in text:
-        raise CourseError(tr("{path} is not UTF-8 or UTF-16 text. Save it again as UTF-8.", path=path))
+        raise CourseError("{path} is not UTF-8 or UTF-16 text. Save it again as UTF-8.", path=path)
     return text
-
-
-def write_whole(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step, so that an interruption leaves the old one intact."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid4().hex}.tmp")
-    try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

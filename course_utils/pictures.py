@@ -47,7 +47,7 @@ def of_diagram(name: str) -> dict[str, Any]:
     try:
         graph = AGraph(string=read_text(path))
     except ValueError:
-        raise CourseError(tr("{path} is not a graph in Graphviz's DOT language.", path=path)) from None
+        raise CourseError("{path} is not a graph in Graphviz's DOT language.", path=path) from None
     for attributes in labelled(graph):
         attributes["label"] = tr(attributes["label"])
     return _forms(graph, tr(graph.graph_attr.get("comment") or name))

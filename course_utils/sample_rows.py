@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, Field, FiniteFloat, StringConstraints, ValidationError
 
-from .audience import for_model
 from .errors import CourseError, shorten
+from .language import for_model
 from .paths import data_path, read_text
 
 ARXIV_ID = r"(\d{4}\.\d{4,5}|[a-z-]+(?:\.[A-Z]{2})?/\d{7})(?:v(\d+))?"

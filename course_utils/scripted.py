@@ -14,7 +14,6 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import Field
 
 from .errors import CourseError, shorten
-from .language import tr
 
 _taking_turns = threading.Lock()  # batch() asks one model from several threads
 
@@ -37,16 +36,14 @@ class ScriptedModel(BaseChatModel):
 
     def __init__(self, replies: Sequence[Any], **options: Any) -> None:
         if _is_reply(replies) and not isinstance(replies, list):
-            raise CourseError(tr('ScriptedModel takes a list of replies, such as ScriptedModel(["Hello!"]).'))
+            raise CourseError('ScriptedModel takes a list of replies, such as ScriptedModel(["Hello!"]).')
         replies = list(replies)
         for reply in replies:
             if not _is_reply(reply):
                 raise CourseError(
-                    tr(
-                        "ScriptedModel cannot reply with {reply}. A reply is a string, a call(...), a "
-                        "list of calls, an AIMessage, an exception or a dict.",
-                        reply=shorten(repr(reply), 60),
-                    )
+                    "ScriptedModel cannot reply with {reply}. A reply is a string, a call(...), a "
+                    "list of calls, an AIMessage, an exception or a dict.",
+                    reply=shorten(repr(reply), 60),
                 )
         super().__init__(**{"replies": replies, **options})
 
@@ -66,11 +63,9 @@ class ScriptedModel(BaseChatModel):
             turn = len(self.requests)
             if not self.replies or (turn >= len(self.replies) and not self.repeat):
                 raise CourseError(
-                    tr(
-                        "The script has {count} replies, and the model was asked for one more. Make a "
-                        "new ScriptedModel to start again.",
-                        count=len(self.replies),
-                    )
+                    "The script has {count} replies, and the model was asked for one more. Make a "
+                    "new ScriptedModel to start again.",
+                    count=len(self.replies),
                 )
             self.requests.append({"messages": list(messages), "tools": [tool["name"] for tool in tools]})
         reply = self.replies[turn % len(self.replies)]
@@ -102,9 +97,7 @@ def require_pairs(messages: Sequence[BaseMessage]) -> None:
     for message in messages:
         if isinstance(message, ToolMessage):
             if message.tool_call_id not in waiting:
-                raise CourseError(
-                    tr("A tool result answers no call: its tool_call_id matches no waiting call.")
-                )
+                raise CourseError("A tool result answers no call: its tool_call_id matches no waiting call.")
             del waiting[message.tool_call_id]
         elif waiting:
             break
@@ -114,5 +107,5 @@ def require_pairs(messages: Sequence[BaseMessage]) -> None:
     if waiting:
         name = next(iter(waiting.values()))
         raise CourseError(
-            tr("The call to {name} has no result. Every call must be followed by its ToolMessage.", name=name)
+            "The call to {name} has no result. Every call must be followed by its ToolMessage.", name=name
         )

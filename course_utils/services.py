@@ -3,8 +3,8 @@
 from typing import Any
 
 from . import session, settings
-from .audience import tr
 from .errors import CourseError
+from .language import tr
 
 # name: (its path on the sample server, the setting that moves the live one, its real address)
 SERVICES = {
@@ -32,11 +32,9 @@ def service(name: str, *, sample: bool = False) -> dict[str, Any]:
         return {"url": session.address() + "/google/customsearch/v1", "key": "sample-key", "cx": "sample"}
     if name not in SERVICES:
         raise CourseError(
-            tr(
-                "There is no service {name!r}. Choose from {services}, google, ollama, openai.",
-                name=name,
-                services=", ".join(SERVICES),
-            )
+            "There is no service {name!r}. Choose from {services}, google, ollama, openai.",
+            name=name,
+            services=", ".join(SERVICES),
         )
     path, setting, real = SERVICES[name]
     live = not sample and settings.live_services()

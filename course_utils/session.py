@@ -12,15 +12,15 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+from course_runtime.replies import recordings, vectors
+from course_runtime.replies.recordings import Recording
+from course_runtime.replies.sources import Fallback, Replay, Source
+from course_runtime.server import ABOUT, VECTORS, Loopback
+from course_runtime.wire import now
+
 from . import settings
-from .audience import tr
 from .errors import CourseError
-from .language import msg
-from .offline import recordings, vectors
-from .offline.recordings import Recording
-from .offline.server import ABOUT, VECTORS, Loopback
-from .offline.sources import Fallback, Replay, Source
-from .offline.wire import now
+from .language import msg, tr
 from .paths import data_path
 
 SET = "smollm3"  # the set of recordings that the lessons ship with
@@ -110,7 +110,7 @@ def interrupt() -> None:
 
 
 def live_source(provider: str, name: str) -> Source:
-    from .offline.live import Live
+    from course_runtime.replies.live import Live
 
     if provider == "local":
         from .providers import embedded
@@ -130,13 +130,13 @@ def embed(texts: list[str]) -> list[str]:
     if chosen.elsewhere:
         return _vectors_from_recorder(chosen.elsewhere, texts)
     if not (_lesson or chosen.live):
-        raise CourseError(tr(NO_SETUP))
+        raise CourseError(NO_SETUP)
     otherwise = live_vectors if chosen.live else vectors.refuse
     return vectors.replay(recording() if _lesson else Recording(), otherwise, texts)
 
 
 def live_vectors(texts: list[str]) -> list[str]:
-    from .engine import embedder
+    from course_runtime.engine import embedder
 
     return embedder.embed(texts)
 
@@ -161,7 +161,7 @@ def _from_recorder(url: str) -> Recording:
             return Recording(**json.load(answer))
     except (OSError, ValueError, TypeError) as error:
         raise CourseError(
-            tr("No `course record` answers at {url} ({error}). Check COURSE_MODEL.", url=url, error=error)
+            "No `course record` answers at {url} ({error}). Check COURSE_MODEL.", url=url, error=error
         ) from None
 
 

@@ -6,10 +6,9 @@ import threading
 from pathlib import Path
 from urllib.request import getproxies, getproxies_environment
 
-from .audience import tr
 from .config import colab, env_file, hidden_packages, tracing
 from .errors import CourseError, did_you_mean, hide_logins
-from .language import LANGUAGES, code, msg
+from .language import LANGUAGES, code, msg, tr
 from .providers.names import PROVIDERS
 
 NAMES = (
@@ -97,7 +96,7 @@ def key(name: str) -> str:
         )
         raise CourseError(" ".join([tr(NOT_SET, name=name), fix, *_near_misses(name)]))
     if fault := _key_fault(value):
-        raise CourseError(tr(fault, name=_with_origin(name)))
+        raise CourseError(fault, name=_with_origin(name))
     return value
 
 
@@ -121,7 +120,7 @@ def url(name: str, default: str = "") -> str:
     value = get(name, default)
     if value and not re.fullmatch(r"https?://[^\s/]\S*", value, re.I):
         raise CourseError(
-            tr("{name} must be an address that starts with http:// or https://.", name=_with_origin(name))
+            "{name} must be an address that starts with http:// or https://.", name=_with_origin(name)
         )
     return value
 
@@ -134,13 +133,11 @@ def model() -> tuple[str, str]:
     if not (plain or provider == "local" or (provider in PROVIDERS and name)):
         guess = did_you_mean(provider, {"recorded", "local", "recorded+local", *PROVIDERS} - {provider})
         raise CourseError(
-            tr(
-                "COURSE_MODEL is {value!r} (from {origin}). It must be 'recorded', 'local', "
-                "'recorded+local' or provider:model, such as ollama:qwen3:4b-instruct.{guess}",
-                value=value,
-                origin=origin("COURSE_MODEL"),
-                guess=guess,
-            )
+            "COURSE_MODEL is {value!r} (from {origin}). It must be 'recorded', 'local', "
+            "'recorded+local' or provider:model, such as ollama:qwen3:4b-instruct.{guess}",
+            value=value,
+            origin=origin("COURSE_MODEL"),
+            guess=guess,
         )
     return provider, name
 
@@ -164,19 +161,15 @@ def live_services() -> bool:
     value = get("COURSE_SERVICES", "sample").lower()
     if value not in ("sample", "live"):
         raise CourseError(
-            tr(
-                "COURSE_SERVICES is {value!r} (from {origin}). It must be sample or live.",
-                value=value,
-                origin=origin("COURSE_SERVICES"),
-            )
+            "COURSE_SERVICES is {value!r} (from {origin}). It must be sample or live.",
+            value=value,
+            origin=origin("COURSE_SERVICES"),
         )
     if value == "live" and replays():
         raise CourseError(
-            tr(
-                "COURSE_SERVICES=live needs a live model, because the recorded one has only seen the "
-                "sample results. Set COURSE_MODEL to a live model, with no `recorded+`, or go back to "
-                "COURSE_SERVICES=sample."
-            )
+            "COURSE_SERVICES=live needs a live model, because the recorded one has only seen the "
+            "sample results. Set COURSE_MODEL to a live model, with no `recorded+`, or go back to "
+            "COURSE_SERVICES=sample."
         )
     return value == "live"
 

@@ -14,8 +14,8 @@ from urllib.request import ProxyHandler, Request, build_opener
 import psutil
 import pytest
 
+from course_cli import bundle, layout
 from course_utils import settings
-from course_utils.cli import bundle, layout
 
 ROOT = Path(__file__).resolve().parent.parent
 UV = [sys.executable, "-m", "uv"]

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from course_utils.engine import process
+from course_runtime.engine import process
 
 COMMIT = "c0" * 20
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from course_utils.offline.recordings import Recording
+from course_runtime.replies.recordings import Recording
 
 WEIGHTS = "ab" * 32
 LOGIN_PAGE = "<!DOCTYPE html><html><title>Campus Wi-Fi</title><script>go()</script><p>Sign in</p></html>"

@@ -4,10 +4,10 @@ import sys
 import pytest
 from delivery import ROOT, assert_opens_lesson_00, copy_course, environment, idle_proxy, jupyterlab, run
 
+from course_cli import bundle, main
+from course_runtime.engine import weights
+from course_runtime.files import write_whole
 from course_utils import CourseError
-from course_utils.cli import bundle, main
-from course_utils.engine import weights
-from course_utils.paths import write_whole
 
 REQUIREMENTS = """\
 every==1  # a comment
@@ -108,7 +108,7 @@ def test_only_a_checkout_can_be_bundled(downloads, tmp_path, capsys):
 
 @pytest.mark.delivery
 def test_a_bundle_starts_with_no_network_and_no_cache(tmp_path):
-    run(sys.executable, "-m", "course_utils.cli", "bundle", tmp_path / "stick", cwd=ROOT)
+    run(sys.executable, "-m", "course_cli", "bundle", tmp_path / "stick", cwd=ROOT)
     course = (tmp_path / "stick").rename(tmp_path / "USB 강의")
     with idle_proxy() as proxy:
         env = environment(UV_CACHE_DIR=str(tmp_path / "cache"), PIP_NO_CACHE_DIR="1", **proxy)
@@ -131,7 +131,7 @@ def test_a_bundle_starts_with_no_network_and_no_cache(tmp_path):
 def test_a_bundle_for_windows_is_complete_wherever_it_is_made(tmp_path):
     course, stick = copy_course(tmp_path / "course"), tmp_path / "stick"
     target = ["--platform=windows", "--python=3.13"]
-    run(sys.executable, "-m", "course_utils.cli", "bundle", stick, *target, cwd=course)
+    run(sys.executable, "-m", "course_cli", "bundle", stick, *target, cwd=course)
     resolve = [sys.executable, "-m", "uv", "pip", "install", "--dry-run", "--target", tmp_path / "nowhere"]
     resolve += ["--python-platform=windows", "--python-version=3.13", "--no-index", "--find-links=wheels"]
     said = run(*resolve, "-r", "requirements.txt", "uv", "hatchling", "editables", cwd=stick)

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import released
 
+from course_cli import learners, main
 from course_utils import check
-from course_utils.cli import learners, main
 from course_utils.exercises.checker import find
 from course_utils.language import width
 from course_utils.paths import MANIFEST, SHIPPED

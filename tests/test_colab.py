@@ -13,9 +13,9 @@ from mock_hub import hub_fixture  # noqa: F401
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
+from course_cli import notebooks, running, setup_cell
+from course_runtime.engine import weights
 from course_utils import language
-from course_utils.cli import notebooks, running, setup_cell
-from course_utils.engine import weights
 
 pytestmark = pytest.mark.delivery
 

@@ -6,8 +6,8 @@ import pytest
 import released
 from nbformat.v4 import new_code_cell, new_notebook
 
+from course_cli import main, notebooks
 from course_utils import data_path, paths
-from course_utils.cli import main, notebooks
 
 RECORDING = "data/recordings/03_manual_tool_loop.json"
 

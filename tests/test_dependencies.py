@@ -18,11 +18,11 @@ def test_every_import_is_declared():
         line for extra in ("lab", "site") for line in project["optional-dependencies"][extra]
     ]
     declared = {canonicalize_name(Requirement(line).name) for line in lines}
-    files = [*ROOT.glob("course_utils/**/*.py"), *ROOT.glob("notebooks/scripts/*.py")]
+    files = [*ROOT.glob("course_*/**/*.py"), *ROOT.glob("notebooks/scripts/*.py")]
     code = "\n".join(path.read_text(encoding="utf-8") for path in files)
     imported = set(re.findall(r"^ *(?:from|import) (\w+)", code, re.M))
     homes = packages_distributions()
-    outside = (imported & homes.keys()) - sys.stdlib_module_names - {"course_utils", "google"}  # Colab's own
+    outside = (imported & homes.keys()) - sys.stdlib_module_names - {"google"}  # Colab's own
     assert "httpx" in outside
     for name in sorted(outside):  # a name may be that of a package which only installs the real one
         assert declared & set(map(canonicalize_name, [name, *homes[name]])), f"Declare {name}."

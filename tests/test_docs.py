@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from course_cli import COMMANDS
 from course_utils import ScriptedModel, call, settings
-from course_utils.cli import COMMANDS
 from course_utils.evaluation import load_cases
 
 ROOT = Path(__file__).resolve().parent.parent

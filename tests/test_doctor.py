@@ -6,8 +6,8 @@ import pytest
 from mock_ollama import ADD, LOGIN_PAGE, exchange, fake_recording, serving, silent_port
 from mock_tls import self_signed
 
+from course_cli import doctor, main
 from course_utils import session
-from course_utils.cli import doctor, main
 
 LESSON = f"{session.SET}/00_setup"
 KEY = "sk-proj-A1b2C3d4E5f6G7h8"

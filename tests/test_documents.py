@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from langchain_text_splitters import MarkdownHeaderTextSplitter
 
+from course_runtime.files import write_whole
 from course_utils import CourseError, read_markdown
-from course_utils.paths import write_whole
 
 PAGE = "# 반품\n\nWithin 30 days."
 

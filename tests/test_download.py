@@ -14,9 +14,9 @@ import tiny_model
 from mock_hub import hub_fixture  # noqa: F401
 from mock_ollama import silent_port
 
+from course_cli import main
+from course_runtime.engine import process, weights
 from course_utils import CourseError, go_live
-from course_utils.cli import main
-from course_utils.engine import process, weights
 
 READY = b"GGUF" + random.Random(0).randbytes(9996)
 

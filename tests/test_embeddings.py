@@ -16,11 +16,12 @@ from mock_hub import hub_fixture  # noqa: F401
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from safetensors.numpy import save
 
+from course_cli import bundle, layout, main, notebooks, running
+from course_runtime.engine import embedder, weights
+from course_runtime.files import write_whole
+from course_runtime.replies import recordings, vectors
 from course_utils import CourseError, get_embeddings, go_live, session, setup
-from course_utils.cli import bundle, layout, main, notebooks, running
-from course_utils.engine import embedder, weights
-from course_utils.offline import recordings, vectors
-from course_utils.paths import MANIFEST, SHIPPED, write_whole
+from course_utils.paths import MANIFEST, SHIPPED
 from course_utils.providers import embedded
 
 WORDS = ["<s>", "</s>", "<unk>", "tea", "cup", "환불"]
@@ -69,7 +70,7 @@ def test_the_lesson_replays_with_no_download_and_imports_nothing_of_the_engine()
     code += "print(len(v), round(sum(x * x for x in v), 2), *sys.modules)"
     said = subprocess.check_output([sys.executable, "-c", code], env=os.environ | running.RECORDED).split()
     assert said[:2] == [b"384", b"1.0"]
-    assert not {b"course_utils.engine", b"tokenizers", b"safetensors", b"huggingface_hub"} & set(said)
+    assert not {b"course_runtime.engine", b"tokenizers", b"safetensors", b"huggingface_hub"} & set(said)
 
 
 def test_an_unrecorded_text_offers_go_live_which_switches_a_store_that_exists(hub_with_model, monkeypatch):
@@ -159,9 +160,7 @@ def write_lesson(*code):
 
 def test_record_saves_the_vectors_in_use_and_replay_gives_the_same_numbers(hub_with_model, monkeypatch):
     monkeypatch.setenv("COURSE_MODEL", "ollama:tiny")
-    monkeypatch.setattr(
-        "course_utils.cli.record.blank_recording", lambda: recordings.Recording(model="mock:a")
-    )
+    monkeypatch.setattr("course_cli.record.blank_recording", lambda: recordings.Recording(model="mock:a"))
     file = Path("data/recordings/50_mine.json")
     write_lesson("print(get_embeddings().embed_documents(['tea', '환불'])[1])")
     assert main(["record", "50"]) == 0
@@ -178,9 +177,7 @@ def test_record_saves_the_vectors_in_use_and_replay_gives_the_same_numbers(hub_w
 
 def test_a_refused_download_stops_the_recording_even_if_the_cell_catches_it(hub, monkeypatch, capsys):
     monkeypatch.setenv("COURSE_MODEL", "ollama:tiny")
-    monkeypatch.setattr(
-        "course_utils.cli.record.blank_recording", lambda: recordings.Recording(model="mock:a")
-    )
+    monkeypatch.setattr("course_cli.record.blank_recording", lambda: recordings.Recording(model="mock:a"))
     write_lesson("try: get_embeddings().embed_query('tea')", "except Exception: pass")
     assert main(["record", "50"]) == 1
     assert "was refused" in capsys.readouterr().err and not Path("data").exists()

@@ -16,9 +16,9 @@ import pytest
 import tiny_model
 from mock_ollama import ADD, exchange, fake_recording, silent_port
 
+from course_cli import main
+from course_runtime.engine import process, weights
 from course_utils import CourseError, get_model, go_live, session, setup
-from course_utils.cli import main
-from course_utils.engine import process, weights
 from course_utils.failures import explain
 
 pytest.importorskip("xllamacpp")
@@ -72,7 +72,7 @@ def test_ten_callers_and_another_process_share_one_engine():
     with ThreadPoolExecutor(10) as pool:
         replies = list(pool.map(ask, ["Hello"] * 10))
     assert all(reply.text.isalpha() and reply.usage_metadata["output_tokens"] == 3 for reply in replies)
-    code = "from course_utils.engine import process, weights; print(process.connect(weights.find()).pid)"
+    code = "from course_runtime.engine import process, weights; print(process.connect(weights.find()).pid)"
     assert int(subprocess.check_output([sys.executable, "-c", code])) == engine().pid
     commands = [child.as_dict(["cmdline"])["cmdline"] or [] for child in psutil.Process().children()]
     assert sum(str(weights.find()) in command for command in commands) == 1
@@ -154,7 +154,7 @@ def test_a_class_shares_the_teachers_engine(tmp_path, capsys):
         assert main(["engine", "serve", "--port", taken.rpartition(":")[2]]) == 1
     assert "Choose another --port" in capsys.readouterr().err
 
-    command = [sys.executable, "-m", "course_utils.cli", "engine", "serve", "--port=0"]
+    command = [sys.executable, "-m", "course_cli", "engine", "serve", "--port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as teacher:
         try:
             said = teacher.stdout.readline() + teacher.stdout.readline()
@@ -191,4 +191,4 @@ def test_a_recorded_lesson_imports_nothing_of_the_engine():
         [sys.executable, "-c", code], env=os.environ | {"COURSE_MODEL": ""}
     ).decode()
     assert "Recorded." in said
-    assert not {"course_utils.engine", "xllamacpp", "gguf", "huggingface_hub"} & set(said.split())
+    assert not {"course_runtime.engine", "xllamacpp", "gguf", "huggingface_hub"} & set(said.split())

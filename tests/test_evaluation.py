@@ -6,11 +6,11 @@ from unicodedata import normalize
 import pytest
 from langchain_core.messages import AIMessage
 
+from course_cli import main
+from course_runtime.replies.recordings import Recording
+from course_runtime.replies.sources import replayed
 from course_utils import CourseError, ScriptedModel, call, data_path, models, session
-from course_utils.cli import main
 from course_utils.evaluation import Case, evaluate, interval, load_cases, verdict
-from course_utils.offline.recordings import Recording
-from course_utils.offline.sources import replayed
 
 TOOL = {"name": "forecast", "parameters": {"type": "object", "properties": {"city": {}, "days": {}}}}
 LINE = {"question": "서울 날씨?", "calls": [{"name": "forecast", "args": {"city": "Seoul"}}], "tools": [TOOL]}

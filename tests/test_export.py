@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from course_utils.cli import main, notebooks
-from course_utils.paths import EXPORT_MARK, MANIFEST, write_whole
+from course_cli import main, notebooks
+from course_runtime.files import write_whole
+from course_utils.paths import EXPORT_MARK, MANIFEST
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ import pytest
 
 from classroom.learner import Learner
 from classroom.trial_hub import HERE, lacking, trial_hub
-from course_utils import offline
+from course_runtime import replies as offline
 
 pytestmark = [pytest.mark.delivery, pytest.mark.skipif(bool(lacking()), reason=lacking())]
 
@@ -107,7 +107,8 @@ def test_edits_survive_a_restart_and_stay_with_their_author(learners):
 def test_root_sees_the_progress_of_the_class_and_a_learner_does_not(hub, learners):
     solver, stuck = learners
     for learner, answer in {solver: "cost", stuck: "print"}.items():
-        learner.run("from course_utils import check; from course_utils.exercises.lesson_00 import cost")
+        learner.run("from course_utils import check; from course_utils.exercises.checker import find")
+        learner.run("cost = find('00_cost').parts[-1]")
         learner.run(f"check('00_cost', {answer})")
     homes = Path(solver.keep_note()).parents[2]
     page = (HERE.parent / "docs/hub.md").read_text(encoding="utf-8")

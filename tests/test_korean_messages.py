@@ -10,8 +10,8 @@ import pytest
 from langchain_openai import ChatOpenAI
 from mock_ollama import exchange, fake_recording, serving, silent_port
 
+from course_cli import main
 from course_utils import CourseError, call, get_model, paths, service, settings, setup
-from course_utils.cli import main
 from course_utils.errors import UNRECORDED
 from course_utils.failures import explain
 from course_utils.language import CATALOGUES, read, width
@@ -124,5 +124,5 @@ def test_the_troubleshooting_page_quotes_real_korean_messages():
 @pytest.mark.parametrize("name", ["doctor", "engine", "eval", "lab", "new", "progress", "pull"])
 def test_a_learners_command_explains_each_argument_in_korean(name):
     parser = ArgumentParser(add_help=False)
-    import_module(f"course_utils.cli.{name}").arguments(parser)
+    import_module(f"course_cli.{name}").arguments(parser)
     assert [action.dest for action in parser._actions if not KOREAN.search(action.help)] == []

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from course_cli import lab, main
 from course_utils import data_path, script
-from course_utils.cli import lab, main
 
 FILES = {
     "notebooks/00_setup.ipynb": "zero",

@@ -11,10 +11,10 @@ import pytest
 from fastapi.testclient import TestClient
 from langchain.agents import create_agent
 from langchain_core.tools import StructuredTool
+from lesson_checks import module_of
 
+from course_cli import notebooks, running
 from course_utils import ScriptedModel, call
-from course_utils.cli import notebooks, running
-from course_utils.exercises import lesson_22
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTEBOOK = notebooks.read(ROOT / "notebooks" / "22_many_tools.ipynb")
@@ -73,11 +73,11 @@ def test_refund_item_pays_once_and_never_guesses(shop):
 
 
 def test_the_solutions_work_on_the_real_shop(shop):
-    assert lesson_22.read_only(shop.get("/openapi.json").json(), ["support"]) == [
+    assert module_of("22_read_only").read_only(shop.get("/openapi.json").json(), ["support"]) == [
         "list_tickets",
         "get_ticket",
     ]
-    add = lesson_22.cart_tool(shop)
+    add = module_of("22_read_only").cart_tool(shop)
     assert "$16.00" in add.invoke({"product": "mug", "quantity": 2})
     assert add.invoke({"product": "desk"}) == "The desk is sold out."
     assert shop.get("/cart").json()["quantities"] == {"P-4": 2}

@@ -19,8 +19,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
+from course_cli import notebooks, running
 from course_utils import CourseError, ScriptedModel, call, stepwise
-from course_utils.cli import notebooks, running
 from course_utils.extras import timeline
 from course_utils.extras.pytest_cells import run_pytest
 

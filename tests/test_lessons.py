@@ -14,12 +14,12 @@ import released
 from nbformat.v4 import new_code_cell
 
 from benchmarks import edits
+from course_cli import export, layout, modelfile, notebooks, record, running, setup_cell
+from course_cli.notebooks import notes
+from course_runtime.engine import weights
+from course_runtime.replies import recordings
 from course_utils import CourseError, session, settings
-from course_utils.cli import export, layout, modelfile, notebooks, record, running, setup_cell
-from course_utils.cli.notebooks import notes
-from course_utils.engine import weights
 from course_utils.errors import UNRECORDED
-from course_utils.offline import recordings
 
 ROOT = Path(__file__).resolve().parent.parent
 LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))

@@ -10,11 +10,11 @@ import nbformat
 import pytest
 import released
 from langchain.agents import create_agent
+from lesson_checks import module_of
 from nbformat.v4 import new_code_cell, new_notebook
 
+from course_cli import notebooks, running
 from course_utils import ScriptedModel, call, script
-from course_utils.cli import notebooks, running
-from course_utils.exercises import lesson_13
 
 ROOT = Path(__file__).resolve().parent.parent
 OFFLINE = running.RECORDED | {"PYTHONPATH": str(ROOT / "tests" / "no_network")}
@@ -54,7 +54,7 @@ def test_13s_restart_recipe_works_and_so_does_the_lesson_afterwards():
 def test_the_spend_solution_carries_out_one_of_two_parallel_calls_and_says_so():
     both = [call("spend", amount=60), call("spend", amount=30)]
     model = ScriptedModel([both, call("spend", amount=30), "Done."])
-    agent = create_agent(model, [lesson_13.spend], state_schema=lesson_13.Budget)
+    agent = create_agent(model, [module_of("13_ask").spend], state_schema=module_of("13_ask").Budget)
     state = agent.invoke({"messages": "Buy both.", "balance": 100}, {"recursion_limit": 10})
     first, second, again = (message.text for message in state["messages"] if message.type == "tool")
     assert (first, again, state["balance"]) == ("40 left.", "10 left.", 10)

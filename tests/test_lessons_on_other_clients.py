@@ -14,10 +14,10 @@ import pytest
 from langchain_core.exceptions import OutputParserException
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
+from lesson_checks import module_of
 from pydantic import BaseModel, Field, ValidationError
 
 import course_utils
-from course_utils.exercises import lesson_07, lesson_08, lesson_12
 
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 CLAUDE = "claude-sonnet-5-5"
@@ -160,7 +160,7 @@ def test_chat_openai_raises_its_own_error_for_a_reply_that_is_cut_off(server):
 @pytest.mark.parametrize(("second", "result"), [(1975, Film(year=1975)), (76, None)])
 def test_the_extract_solution_asks_again_on_every_client(server, kind, second, result):
     server.texts = ['{"year": 75}', f'{{"year": {second}}}']
-    assert lesson_07.extract(client(kind, server), Film, "When?") == result
+    assert module_of("07_review").extract(client(kind, server), Film, "When?") == result
     assert ["1888" in str(body["messages"]) for body in server.seen] == [False, True]
 
 
@@ -170,8 +170,10 @@ def test_claude_needs_the_method_that_the_solutions_use(server, kind):
     model = client(kind, server)
     with pytest.raises(OutputParserException):
         model.with_structured_output(Film).invoke("When?")
-    assert lesson_07.ask_either(model, "When?", Film, lesson_07.Review) == Film(year=1975)
-    graph = lesson_08.build_graph(model, [], Film)
+    assert module_of("07_review").ask_either(model, "When?", Film, module_of("07_review").Review) == Film(
+        year=1975
+    )
+    graph = module_of("08_this_turn").build_graph(model, [], Film)
     assert graph.invoke({"messages": "When?"})["final_response"] == Film(year=1975)
 
 
@@ -213,4 +215,4 @@ def test_lesson_12_runs_live_on_a_compatible_server_that_refuses_a_forced_tool(s
 
 @pytest.mark.parametrize("text", ["Hmm.</think>391", "\nHmm.\n</think>\n\n391"])
 def test_the_think_tag_solution_handles_a_closing_tag_alone(text):
-    assert lesson_12.split_thinking(text) == ("Hmm.", "391")
+    assert module_of("12_split_thinking").split_thinking(text) == ("Hmm.", "391")

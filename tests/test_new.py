@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from delivery import ROOT, build_wheel, copy_course, environment, run
 
-from course_utils.cli import main, new
+from course_cli import main, new
 
 LEFT_BEHIND = [
     ".env",
@@ -86,7 +86,7 @@ def test_it_copies_from_the_wheel(tmp_path):
         assert [name for name in wheel.namelist() if name.endswith(("/.env", "checkpoints.sqlite"))] == []
         wheel.extractall(tmp_path / "site")
     env = environment(PYTHONPATH=str(tmp_path / "site"))
-    where = run(sys.executable, "-c", "from course_utils.cli.new import STARTER; print(STARTER)", env=env)
+    where = run(sys.executable, "-c", "from course_cli.new import STARTER; print(STARTER)", env=env)
     assert f"site{os.sep}course_utils{os.sep}_course" in where
-    run(sys.executable, "-m", "course_utils.cli", "new", "desk", env=env)
+    run(sys.executable, "-m", "course_cli", "new", "desk", env=env)
     assert contents("desk") == shipped()

@@ -9,9 +9,9 @@ from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 from mock_ollama import ADD, exchange, fake_recording
 
+from course_runtime.replies import meaning
 from course_utils import CourseError, clock, get_model, service, session, setup
 from course_utils.errors import UNRECORDED
-from course_utils.offline import meaning
 
 TOOLS = [{"type": "function", "function": ADD}]
 CALLS = [{"name": "add", "args": {"a": 1, "b": 2}}, {"name": "add", "args": {"a": 3, "b": 4}}]

@@ -42,8 +42,9 @@ os.remove("log"); child.communicate()
 def test_the_package_closes_its_files_before_it_replaces_them_or_clears_its_scratch_folder():
     Path("server.py").write_text("async def app(scope, receive, send): pass", encoding="utf-8")
     code = """
-from course_utils import scratch, start_server
-from course_utils.paths import write_whole
+from course_utils import scratch
+from course_utils import start_server
+from course_runtime.files import write_whole
 from course_utils.tools import get_team_members
 write_whole(scratch("file"), "old"); write_whole(scratch("file"), "new")
 get_team_members.invoke({"team": "sales"})

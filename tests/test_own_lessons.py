@@ -12,11 +12,12 @@ import released
 from mock_chat import talker_fixture  # noqa: F401
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from course_cli import main, notebooks, running
+from course_runtime.files import write_whole
 from course_utils import CourseError, check, hint, solution
-from course_utils.cli import main, notebooks, running
 from course_utils.exercises import checker
 from course_utils.exercises.checker import find, judge
-from course_utils.paths import MANIFEST, write_whole
+from course_utils.paths import MANIFEST
 
 PAGE = (Path(__file__).resolve().parent.parent / "docs/own-lessons.md").read_text(encoding="utf-8")
 (_, EXERCISES), *CELLS, (_, METADATA), (_, COMMANDS) = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.S)

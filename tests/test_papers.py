@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 from mock_service import live_fixture, reply, use  # noqa: F401
 
-from course_utils.offline import sample_arxiv
-from course_utils.offline.wire import Request
+from course_runtime.samples import arxiv as sample_arxiv
+from course_runtime.wire import Request
 from course_utils.tools import arxiv_search, turns
 from course_utils.tools.papers import find_ids
 

@@ -4,8 +4,9 @@ from xml.etree import ElementTree
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
 
+from course_runtime.files import write_whole
 from course_utils import CourseError, language, pictures
-from course_utils.paths import MANIFEST, SHIPPED, write_whole
+from course_utils.paths import MANIFEST, SHIPPED
 
 DIAGRAMS = sorted(path.stem for path in SHIPPED.glob("data/diagrams/*.dot"))
 

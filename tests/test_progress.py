@@ -1,9 +1,10 @@
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from course_utils.cli import main, notebooks
+from course_cli import main, notebooks
+from course_runtime.files import write_whole
 from course_utils.exercises.checker import note_solved, note_tried
-from course_utils.paths import MANIFEST, write_whole
+from course_utils.paths import MANIFEST
 
 
 @pytest.fixture(autouse=True)

@@ -8,10 +8,10 @@ from gguf import GGUFReader
 from mock_hub import hub_fixture  # noqa: F401
 from mock_ollama import WEIGHTS, serving, silent_port
 
+from course_cli import main, modelfile, pull
+from course_cli.modelfile import REFERENCE, SMALL
+from course_runtime.engine import process, weights
 from course_utils import get_model
-from course_utils.cli import main, modelfile, pull
-from course_utils.cli.modelfile import REFERENCE, SMALL
-from course_utils.engine import process, weights
 
 pytestmark = pytest.mark.usefixtures("hub")
 

@@ -9,11 +9,12 @@ import pytest
 from mock_chat import talker_fixture  # noqa: F401
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from course_utils.cli import main, notebooks, running
+from course_cli import main, notebooks, running
+from course_runtime.engine import weights
+from course_runtime.files import write_whole
+from course_runtime.replies import recordings
 from course_utils.config import tracing
-from course_utils.engine import weights
-from course_utils.offline import recordings
-from course_utils.paths import MANIFEST, write_whole
+from course_utils.paths import MANIFEST
 
 LESSON, RECORDING = Path("notebooks/50_mine.ipynb"), Path("data/recordings/50_mine.json")
 

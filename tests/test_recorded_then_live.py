@@ -12,6 +12,8 @@ from langchain_openai import ChatOpenAI
 from mock_chat import PATIENCE, talker_fixture  # noqa: F401
 from mock_ollama import exchange, fake_recording
 
+from course_runtime.engine import process, weights
+from course_runtime.replies import recordings
 from course_utils import (
     CourseError,
     ScriptedModel,
@@ -24,8 +26,6 @@ from course_utils import (
     setup,
 )
 from course_utils.display import origin
-from course_utils.engine import process, weights
-from course_utils.offline import recordings
 
 each_provider = pytest.mark.parametrize("provider", ["ollama", "openai", "local"])
 each_protocol = pytest.mark.parametrize("protocol", ["ollama", "openai"])

@@ -7,10 +7,10 @@ from langchain_openai import ChatOpenAI
 from mock_chat import KEY, talker_fixture  # noqa: F401
 from mock_ollama import ADD
 
+from course_runtime.replies import recordings
+from course_runtime.replies.sources import Record, Refusal
+from course_runtime.server import Loopback
 from course_utils import session, settings
-from course_utils.offline import recordings
-from course_utils.offline.server import Loopback
-from course_utils.offline.sources import Record, Refusal
 from course_utils.providers import clients
 
 DRAFT = Path("draft.json")

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import released
 
+from course_cli import notebooks, running
 from course_utils import data_path, script
-from course_utils.cli import notebooks, running
 from course_utils.errors import UNRECORDED
 
 OFFLINE = running.RECORDED | {"PYTHONPATH": str(Path(__file__).resolve().with_name("no_network"))}

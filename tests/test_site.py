@@ -12,8 +12,9 @@ from urllib.parse import unquote, urldefrag
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from course_utils.cli import main, notebooks
-from course_utils.paths import MANIFEST, SHIPPED, write_whole
+from course_cli import main, notebooks
+from course_runtime.files import write_whole
+from course_utils.paths import MANIFEST, SHIPPED
 
 pytestmark = pytest.mark.slow
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -7,8 +7,9 @@ import pytest
 from delivery import ROOT, other_python, run
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from course_utils.cli import main, notebooks, setup_cell
-from course_utils.paths import MANIFEST, write_whole
+from course_cli import main, notebooks, setup_cell
+from course_runtime.files import write_whole
+from course_utils.paths import MANIFEST
 
 
 def lesson(*middle):

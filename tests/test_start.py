@@ -20,7 +20,7 @@ from delivery import (
 )
 
 import start
-from course_utils.cli import COMMANDS, bundle
+from course_cli import COMMANDS, bundle
 
 
 @pytest.mark.parametrize("version", ["2.7", "3.6", "3.10"])
@@ -112,7 +112,7 @@ def test_arguments_reach_the_right_program():
         assert [Path(command[0]).name, *command[1:]] == ["course", name, "x"]
     for argument in ["--port=9000", "notebooks/00_setup.ipynb"]:
         command = start.command_for([argument])[0]
-        assert (command[2], command[-1]) == ("course_utils.cli.lab", argument)
+        assert (command[2], command[-1]) == ("course_cli.lab", argument)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
@@ -221,5 +221,5 @@ def test_an_interrupted_install_resumes_and_a_moved_folder_is_repaired(tmp_path)
 
 def test_opening_jupyterlab_does_not_wait_for_the_slow_libraries():
     """Each of these takes a second or more to import, at every start."""
-    code = "import sys, course_utils.cli.lab; print(*{'nbformat', 'langchain_core'} & sys.modules.keys())"
+    code = "import sys, course_cli.lab; print(*{'nbformat', 'langchain_core'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

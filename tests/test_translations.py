@@ -9,9 +9,9 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import start
+from course_cli import catalogues, edition, lab, main, notebooks, running, translatable, translate
+from course_runtime.files import write_whole
 from course_utils import language
-from course_utils.cli import catalogues, edition, lab, main, notebooks, running, translatable, translate
-from course_utils.paths import write_whole
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = catalogues.sources(ROOT)

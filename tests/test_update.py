@@ -9,8 +9,8 @@ import pytest
 import released
 from delivery import ROOT, environment, run
 
+from course_cli import lab, layout, main, own_copy
 from course_utils import data_path
-from course_utils.cli import lab, layout, main, own_copy
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 

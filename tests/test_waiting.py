@@ -9,12 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from jupyter_client.manager import KernelManager
 
-from course_utils.cli.running import ThisPython
+from course_cli.running import ThisPython
 
 PATIENCE = 120  # seconds
 START = """
 from langchain.agents import create_agent
-from course_utils import get_model, setup
+from course_utils import get_model
+from course_utils import setup
 setup("00_setup", recordings="smollm3")
 model = get_model()
 agent = create_agent(model)

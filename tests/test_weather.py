@@ -1,7 +1,7 @@
 import pytest
 from mock_service import live_fixture, reply, use  # noqa: F401
 
-from course_utils.offline import sample_weather
+from course_runtime.samples import weather as sample_weather
 from course_utils.sample_rows import samples
 from course_utils.tools import get_weather
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import tokens
-from course_utils.cli import notebooks
+from course_cli import notebooks
 
 ROOT = Path(__file__).resolve().parent.parent
 LESSONS = {path.stem[:2]: notebooks.read(path) for path in sorted(ROOT.glob("notebooks/*.ipynb"))}
@@ -78,7 +78,7 @@ def test_the_diagrams_are_saved_in_their_lessons():
 
 
 def test_lessons_docs_and_messages_avoid_known_idioms():
-    files = [*ROOT.glob("docs/*.md"), *ROOT.glob("course_utils/translations/*/*/*.po"), ROOT / "README.md"]
+    files = [*ROOT.glob("docs/*.md"), *ROOT.glob("data/translations/*/*/*.po"), ROOT / "README.md"]
     assert {path.name: found for path in files if (found := IDIOMS.findall(path.read_text("utf-8")))} == {}
 
 

@@ -6,8 +6,8 @@ import string
 import numpy as np
 from gguf.vocab import bytes_to_unicode
 
-from course_utils.engine import weights
-from course_utils.engine.convert import convert
+from course_runtime.engine import weights
+from course_runtime.engine.convert import convert
 
 WIDTH = 64
 MARKS = ["<|im_start|>", "<|im_end|>", "<think>", "</think>", "<tool_call>", "</tool_call>"]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 
-from ..audience import tr
+from ..language import tr
 
 
 class Secrets:

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-from ..audience import tr
 from ..errors import CourseError
-from ..language import speaking
+from ..language import speaking, tr
 from ..paths import read_text, upward
 
 STRAYS = (".env", ".env.txt", ".env.example", ".env.local", "env", "env.txt", "env.example")
@@ -45,7 +44,7 @@ def read(path: Path, ours: Collection[str], stale: Collection[str] = ()) -> EnvF
     `stale` names the variables that came from an earlier reading. `${NAME}` must not see those.
     """
     if path.stat().st_size > 100_000:
-        raise CourseError(tr("{path} is over 100 kB, too large for a settings file.", path=path))
+        raise CourseError("{path} is over 100 kB, too large for a settings file.", path=path)
     text = read_text(path, errors="replace")  # settings are ASCII, so an old code page harms only comments
     parsed, unparsed = _parse(text, stale)
     good = {
@@ -74,18 +73,16 @@ def _skipped(
         name = start.strip().removeprefix("export ").strip()
         if pending or line.lstrip().removeprefix("export ").startswith(tuple(odd)):
             if any(known in start.upper() for known in ours):
-                raise CourseError(tr("{line} is not of the form NAME=value.", line=where))
+                raise CourseError("{line} is not of the form NAME=value.", line=where)
             yield tr("{line} is not of the form NAME=value, so it is not read.", line=where)
         elif name in good and name not in ours:
             guess = _close(name, ours)
             if guess.startswith("COURSE_") or guess == name.upper():
                 raise CourseError(
-                    tr(
-                        "{line}: there is no setting called {name}. Did you mean {guess}?",
-                        line=where,
-                        name=name,
-                        guess=guess,
-                    )
+                    "{line}: there is no setting called {name}. Did you mean {guess}?",
+                    line=where,
+                    name=name,
+                    guess=guess,
                 )
             if name.upper().startswith("COURSE_"):
                 yield tr("{line}: the course has no setting called {name}.", line=where, name=name)

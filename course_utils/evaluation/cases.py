@@ -163,11 +163,9 @@ def load_cases(path: Path | str | None = None) -> list[Case]:
     """The cases of a file that holds JSON Lines or one JSON array, or the course's own."""
     path = Path(path) if path else data_path("eval/cases.jsonl")
     if not path.is_file():
-        raise CourseError(tr("There is no file {path}.", path=path))
+        raise CourseError("There is no file {path}.", path=path)
     if path.stat().st_size > MAX_BYTES:
-        raise CourseError(
-            tr("{path} is over the limit of {limit} MB.", path=path, limit=MAX_BYTES // 1_000_000)
-        )
+        raise CourseError("{path} is over the limit of {limit} MB.", path=path, limit=MAX_BYTES // 1_000_000)
     cases = []
     for name, place, entry in _entries(path):
         try:
@@ -183,14 +181,14 @@ def load_cases(path: Path | str | None = None) -> list[Case]:
             continue
         raise CourseError(f"{place}: {cause}.")
     if not cases:
-        raise CourseError(tr("{path} holds no cases.", path=path))
+        raise CourseError("{path} holds no cases.", path=path)
     return cases
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str, Any]]:
     """Each case's default id, the words that say where it is, and its plain data."""
     table = CourseError(
-        tr("{path} looks like a CSV file or a spreadsheet. Write the cases as JSON Lines.", path=path)
+        "{path} looks like a CSV file or a spreadsheet. Write the cases as JSON Lines.", path=path
     )
     try:
         text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")

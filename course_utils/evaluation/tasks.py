@@ -93,15 +93,13 @@ def load_tasks(path: Path | str | None = None) -> list[Task]:
     """The tasks of a JSON file that holds one domain or an array of them, or the course's own."""
     path = Path(path) if path else data_path("eval/tasks.json")
     if not path.is_file():
-        raise CourseError(tr("There is no file {path}.", path=path))
+        raise CourseError("There is no file {path}.", path=path)
     if path.stat().st_size > MAX_BYTES:
-        raise CourseError(
-            tr("{path} is over the limit of {limit} MB.", path=path, limit=MAX_BYTES // 1_000_000)
-        )
+        raise CourseError("{path} is over the limit of {limit} MB.", path=path, limit=MAX_BYTES // 1_000_000)
     text = read_text(path)
     if not text.lstrip().startswith(("[", "{")):
         raise CourseError(
-            tr("{path} must hold JSON: one domain, or an array of them. See docs/tasks.md.", path=path)
+            "{path} must hold JSON: one domain, or an array of them. See docs/tasks.md.", path=path
         )
     try:
         one = text.lstrip().startswith("{")
@@ -116,9 +114,9 @@ def load_tasks(path: Path | str | None = None) -> list[Task]:
     except ValueError as error:
         raise CourseError(f"{path}: {error}") from None
     if not tasks:
-        raise CourseError(tr("{path} holds no tasks.", path=path))
+        raise CourseError("{path} holds no tasks.", path=path)
     if twice := [name for name, count in Counter(task.id for task in tasks).items() if count > 1]:
-        raise CourseError(tr("{path}: two tasks have the id {id}.", path=path, id=twice[0]))
+        raise CourseError("{path}: two tasks have the id {id}.", path=path, id=twice[0])
     return tasks
 
 

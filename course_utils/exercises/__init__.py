@@ -28,7 +28,7 @@ def hint(name: str, step: int = 1) -> None:
     wanted = find(name)
     if step not in (1, 2):
         raise CourseError(
-            tr('The steps are 1 and 2. After hint("{name}", 2), run solution("{name}").', name=name)
+            'The steps are 1 and 2. After hint("{name}", 2), run solution("{name}").', name=name
         )
     if step == 1 and wanted.idea:
         more = tr('For more help: hint("{name}", 2)', name=name)

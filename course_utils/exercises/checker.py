@@ -11,7 +11,6 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from random import Random
 from types import CodeType
@@ -19,6 +18,7 @@ from typing import Any
 
 from ..errors import CourseError, did_you_mean, redact, shorten
 from ..language import tr
+from ..paths import SHIPPED
 from . import own, trial
 from .trial import Wrong as Wrong
 from .trial import trying as trying
@@ -62,9 +62,7 @@ def exercise(name: str, solution: Any, *, hint: str, idea: str = "") -> Callable
 
     def register(check: Check) -> Check:
         if not check.__module__.startswith(LESSONS) and _is_the_courses(name):
-            raise CourseError(
-                tr("The course already has an exercise {name!r}. Choose another name.", name=name)
-            )
+            raise CourseError("The course already has an exercise {name!r}. Choose another name.", name=name)
         parts = solution if isinstance(solution, list) else [solution]
         EXERCISES[name] = Exercise(parts, hint, check, idea)
         return check
@@ -94,11 +92,9 @@ def find(name: str) -> Exercise:
     if not isinstance(name, str):
         near = [known for known in EXERCISES if known.partition("_")[2] == _name_of(name)]
         raise CourseError(
-            tr(
-                'Give the exercise\'s name first, in quotes, such as "{value}". It is in the check(...) '
-                "line of the exercise's cell.",
-                value=near[-1] if near else "00_cost",
-            )
+            'Give the exercise\'s name first, in quotes, such as "{value}". It is in the check(...) '
+            "line of the exercise's cell.",
+            value=near[-1] if near else "00_cost",
         )
     number = name.partition("_")[0]
     file = own.file_of(number) if number.isdigit() and not _is_the_courses(name) else None
@@ -113,14 +109,15 @@ def find(name: str) -> Exercise:
                 "A teacher's own lesson needs exercises/lesson_{number}.py beside its notebook.",
                 number=number,
             )
-        raise CourseError(tr("There is no exercise {name!r}.{advice}", name=name, advice=advice))
+        raise CourseError("There is no exercise {name!r}.{advice}", name=name, advice=advice)
     return EXERCISES[name]
 
 
 def _is_the_courses(name: str) -> bool:
     number = name.partition("_")[0]
-    if number.isdigit() and Path(__file__).with_name(f"lesson_{number}.py").exists():
-        import_module(LESSONS + number)
+    file = SHIPPED / "notebooks" / "exercises" / f"lesson_{number}.py"
+    if number.isdigit() and file.exists() and LESSONS + number not in sys.modules:
+        own.load(LESSONS + number, file)
     return name in EXERCISES and EXERCISES[name].check.__module__.startswith(LESSONS)
 
 
@@ -132,7 +129,7 @@ def _load_own(number: str, file: Path) -> None:
 
     for name in registered():
         del EXERCISES[name]
-    own.load(number, file)
+    own.load(own.PREFIX + number, file)
     for name in registered():
         if not re.fullmatch(rf"{number}_\w+", name):
             why = tr(

@@ -30,13 +30,13 @@ def file_of(number: str) -> Path | None:
     return next(filter(Path.is_file, (f / "exercises" / f"lesson_{number}.py" for f in folders)), None)
 
 
-def load(number: str, file: Path) -> None:
+def load(module_name: str, file: Path) -> None:
     """Run the file as it is now, which registers its exercises."""
     try:
         file.read_text(encoding="utf-8")
     except UnicodeDecodeError:
         raise broken(file, tr("Save the file as UTF-8.")) from None
-    loader = Uncached(PREFIX + number, str(file))
+    loader = Uncached(module_name, str(file))
     spec = spec_from_loader(loader.name, loader)
     assert spec
     sys.modules[loader.name] = module = module_from_spec(spec)

@@ -34,11 +34,9 @@ def chat_panel(agent: Any, conversations: Sequence[Sequence[str]] = ()) -> "Chat
     history that it was recorded with, so the panel offers each question after those that came before it.
     """
     if not getattr(agent, "checkpointer", None):
-        raise CourseError(tr("A chat needs memory. Build the agent with checkpointer=InMemorySaver()."))
+        raise CourseError("A chat needs memory. Build the agent with checkpointer=InMemorySaver().")
     if any(isinstance(questions, str) for questions in conversations):
-        raise CourseError(
-            tr('Give each conversation as a list of questions: [["Hello", "And then?"], ["Hi"]].')
-        )
+        raise CourseError('Give each conversation as a list of questions: [["Hello", "And then?"], ["Hi"]].')
     return ChatPanel(agent, conversations)
 
 
@@ -127,7 +125,7 @@ class ChatPanel(widgets.VBox):
 
     def _stream(self, text: str, turn: list[BaseMessage]) -> None:
         if len(text) > MAX_LENGTH:
-            raise CourseError(tr("A message can have at most {limit} characters.", limit=MAX_LENGTH))
+            raise CourseError("A message can have at most {limit} characters.", limit=MAX_LENGTH)
         start = self._saved or {"thread_id": str(uuid4())}
         config = {"configurable": dict(start), "recursion_limit": STEP_LIMIT}
         words = ""
@@ -142,9 +140,7 @@ class ChatPanel(widgets.VBox):
                 turn[:], words = messages[last:], ""
                 # Ollama marks the end of every reply, but its client does not notice a missing mark.
                 if providers.get(turn[-1].id) == "ollama" and not turn[-1].response_metadata.get("done"):
-                    raise CourseError(
-                        tr("The reply was cut off: the server stopped. Send your message again.")
-                    )
+                    raise CourseError("The reply was cut off: the server stopped. Send your message again.")
                 self.transcript.draw(conversation(turn))
             elif mode == "messages" and isinstance(chunk := event[0], AIMessageChunk):
                 providers[chunk.id] = event[1].get("ls_provider")

@@ -6,7 +6,6 @@ import unicodedata
 from pathlib import Path
 
 from ..errors import CourseError
-from ..language import tr
 from ..paths import read_text
 
 ENDINGS = (".md", ".markdown")
@@ -17,10 +16,7 @@ def read_markdown(folder: str | Path) -> dict[str, str]:
     root = Path(folder).expanduser()
     if not root.is_dir():
         raise CourseError(
-            tr(
-                "{folder} is not a folder. Name the folder that holds the Markdown files.",
-                folder=root.absolute(),
-            )
+            "{folder} is not a folder. Name the folder that holds the Markdown files.", folder=root.absolute()
         )
     found = {}
     for parent, folders, names in os.walk(root, onerror=_unreadable):
@@ -29,7 +25,7 @@ def read_markdown(folder: str | Path) -> dict[str, str]:
             if path.suffix.lower() in ENDINGS and (text := _plain(read_text(path))).strip():
                 found[unicodedata.normalize("NFC", path.relative_to(root).as_posix())] = text
     if not found:
-        raise CourseError(tr("{folder} holds no .md file with text in it.", folder=root.absolute()))
+        raise CourseError("{folder} holds no .md file with text in it.", folder=root.absolute())
     return dict(sorted(found.items()))
 
 
@@ -39,4 +35,4 @@ def _plain(text: str) -> str:
 
 
 def _unreadable(error: OSError) -> None:
-    raise CourseError(tr("Cannot read {path}: {reason}.", path=error.filename, reason=error.strerror))
+    raise CourseError("Cannot read {path}: {reason}.", path=error.filename, reason=error.strerror)

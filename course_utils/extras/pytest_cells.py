@@ -14,7 +14,6 @@ from types import ModuleType
 import pytest
 
 from ..errors import CourseError, redact
-from ..language import tr
 
 FILE, CELLS = "test_lesson", "lesson_cells"
 OPTIONS = [
@@ -31,9 +30,7 @@ def run_pytest(*tests: Callable[..., object]) -> None:
     The file imports every name of the notebook, fixtures included. The report leaves out paths and times.
     """
     if not tests or not all(inspect.isfunction(test) and test.__name__.startswith("test") for test in tests):
-        raise CourseError(
-            tr("Give run_pytest functions whose names start with test, with no quotes and no ().")
-        )
+        raise CourseError("Give run_pytest functions whose names start with test, with no quotes and no ().")
     names = {name: value for name, value in tests[0].__globals__.items() if re.match(r"(?!__)\w", name)}
     cells = ModuleType(CELLS)
     vars(cells).update(names, __all__=list(names))

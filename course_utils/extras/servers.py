@@ -19,9 +19,11 @@ from uuid import uuid4
 
 import psutil
 
+from course_runtime.files import write_whole
+
 from ..errors import CourseError, redact, shorten
 from ..language import tr
-from ..paths import scratch, write_whole
+from ..paths import scratch
 
 
 @dataclass
@@ -61,7 +63,7 @@ def start_server(path: Path | str, app: str = "app", *, timeout: float = 120) ->
     """
     path = Path(path).resolve()
     if not path.is_file():
-        raise CourseError(tr("There is no script at {path}.", path=path))
+        raise CourseError("There is no script at {path}.", path=path)
     if path in _started:
         _started.pop(path).stop()
     log = scratch(f"{path.stem}-{uuid4().hex[:8]}.log")
@@ -82,16 +84,14 @@ def start_server(path: Path | str, app: str = "app", *, timeout: float = 120) ->
         while not address.exists():
             if process.poll() is not None:
                 raise CourseError(
-                    tr("{script} stopped before it was ready. {log}", script=path.name, log=_end_of(log))
+                    "{script} stopped before it was ready. {log}", script=path.name, log=_end_of(log)
                 )
             if time.monotonic() > deadline:
                 raise CourseError(
-                    tr(
-                        "{script} was not ready after {seconds:g} seconds. {log}",
-                        script=path.name,
-                        seconds=timeout,
-                        log=_end_of(log),
-                    )
+                    "{script} was not ready after {seconds:g} seconds. {log}",
+                    script=path.name,
+                    seconds=timeout,
+                    log=_end_of(log),
                 )
             time.sleep(0.05)
     except BaseException:
@@ -114,7 +114,7 @@ def explain_failure(log: Path) -> Iterator[None]:
                     "{script} is no longer running: run its start_server(...) again", script=path.name
                 )
         raise CourseError(
-            tr("Talking to the server failed: {reason}. {log}", reason=said, log=_end_of(log))
+            "Talking to the server failed: {reason}. {log}", reason=said, log=_end_of(log)
         ) from error
 
 

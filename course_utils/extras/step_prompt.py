@@ -9,7 +9,6 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_core.utils.json_schema import dereference_refs
 
 from ..errors import CourseError, shorten
-from ..language import tr
 
 Json = dict[str, Any]
 
@@ -48,7 +47,7 @@ def describe(tool: Any) -> Json:
     described = convert_to_openai_tool(tool)
     if "function" not in described:
         raise CourseError(
-            tr("stepwise() cannot use {tool}, a tool that the provider runs.", tool=described.get("type"))
+            "stepwise() cannot use {tool}, a tool that the provider runs.", tool=described.get("type")
         )
     parameters = dereference_refs(described["function"].get("parameters") or {"properties": {}})
     kept = {

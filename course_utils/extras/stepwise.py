@@ -16,7 +16,6 @@ from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.utils.json import parse_json_markdown
 
 from ..errors import CourseError
-from ..language import tr
 from .step_prompt import RULES, Json, as_json, as_steps, describe, step_format, tool_line
 
 # A generator yields each request and is sent the response, so one piece of logic serves sync and async.
@@ -41,7 +40,7 @@ def stepwise(max_steps: int = 8) -> AgentMiddleware:
     """
     if not isinstance(max_steps, int) or max_steps < 1:
         raise CourseError(
-            tr("max_steps must be a whole number, 1 or more, not {max_steps!r}.", max_steps=max_steps)
+            "max_steps must be a whole number, 1 or more, not {max_steps!r}.", max_steps=max_steps
         )
     return Stepwise(max_steps)
 

@@ -18,7 +18,7 @@ OTHER, FAILED = "#808080", "#d32f2f"
 def show_timeline(spans: Sequence[ReadableSpan]) -> None:
     """Draw finished spans, each below its parent. The plain-text form has no times, so it is repeatable."""
     if not isinstance(spans, Sequence) or not all(isinstance(s, ReadableSpan) and s.end_time for s in spans):
-        raise CourseError(tr("show_timeline takes finished spans, such as memory.get_finished_spans()."))
+        raise CourseError("show_timeline takes finished spans, such as memory.get_finished_spans().")
     if not spans:
         publish({"text/plain": tr("There are no spans. A span is exported only when it has ended.")})
         return

@@ -42,12 +42,10 @@ def create(provider: str, defaults: dict[str, Any], options: dict[str, Any]) -> 
         model = init_chat_model(model_provider=provider, **arguments)
     except (ImportError, ValueError) as error:
         raise CourseError(
-            tr(
-                "Cannot set up {provider}:{model}. {error}",
-                provider=provider,
-                model=defaults["model"],
-                error=error,
-            )
+            "Cannot set up {provider}:{model}. {error}",
+            provider=provider,
+            model=defaults["model"],
+            error=error,
         ) from None
     if provider == "ollama" and isinstance(model, BaseChatModel):  # it ignores what it does not know
         for name in sorted(options.keys() - option_names(model)):
@@ -72,12 +70,10 @@ def ollama_options(name: str, timeout: float = TIMEOUT) -> dict[str, Any]:
     capabilities = ollama_server.capabilities(name)
     if capabilities and "tools" not in capabilities:  # with no list, the first request will tell
         raise CourseError(
-            tr(
-                "The model {name} does not support tools. Choose one that does, such as "
-                "COURSE_MODEL=ollama:qwen3:4b-instruct, then run `{command}`.",
-                name=name,
-                command=command("pull"),
-            )
+            "The model {name} does not support tools. Choose one that does, such as "
+            "COURSE_MODEL=ollama:qwen3:4b-instruct, then run `{command}`.",
+            name=name,
+            command=command("pull"),
         )
     address = ollama_server.address()
     options = {"model": name, "base_url": address, "temperature": 0, "client_kwargs": {"timeout": timeout}}

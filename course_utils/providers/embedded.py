@@ -10,14 +10,15 @@ import httpx
 from langchain_core.messages import AIMessageChunk
 from langchain_core.messages.tool import tool_call_chunk
 
+from course_runtime.engine import process, weights
+from course_runtime.replies import meaning
+from course_runtime.replies.meaning import Json
+from course_runtime.replies.recordings import Recording
+from course_runtime.replies.sources import Refusal
+
 from .. import failures
-from ..engine import process, weights
 from ..errors import CourseError
 from ..language import tr
-from ..offline import meaning
-from ..offline.meaning import Json
-from ..offline.recordings import Recording
-from ..offline.sources import Refusal
 from . import bare_calls
 
 REPLY_LIMIT, THINKING_LIMIT = 1024, 4096  # tokens, unless the request sets its own
@@ -55,10 +56,7 @@ def body_of(request: Json) -> Json:
     options = dict(request.get("options", {}))  # llama.cpp knows most by Ollama's names and by OpenAI's
     if unknown := ", ".join(sorted(options.keys() & OLLAMA_ONLY)):
         raise CourseError(
-            tr(
-                "The embedded model cannot take the option {option}. Remove it, or use Ollama.",
-                option=unknown,
-            )
+            "The embedded model cannot take the option {option}. Remove it, or use Ollama.", option=unknown
         )
     think = options.pop("think", None) or options.pop("reasoning_effort", "none") != "none"
     tools, choice = request.get("tools", []), options.pop("tool_choice", "auto")
@@ -94,21 +92,17 @@ async def ask(name: str, request: Json) -> AsyncIterator[AIMessageChunk]:
         except httpx.TransportError as error:
             if not engine.pid:
                 raise CourseError(
-                    tr(
-                        "The class's model at {url} does not answer ({reason}). Ask your teacher to "
-                        "start it, or remove the setting COURSE_ENGINE_URL.",
-                        url=engine.url,
-                        reason=failures.root_cause(error),
-                    )
+                    "The class's model at {url} does not answer ({reason}). Ask your teacher to "
+                    "start it, or remove the setting COURSE_ENGINE_URL.",
+                    url=engine.url,
+                    reason=failures.root_cause(error),
                 ) from None
             await asyncio.to_thread(engine.stop)
             if began or last_try:
                 raise CourseError(
-                    tr(
-                        "The embedded model stopped before its reply was complete. Run the cell "
-                        "again, and it will start again. If that keeps happening, close other "
-                        "programs to free memory."
-                    )
+                    "The embedded model stopped before its reply was complete. Run the cell "
+                    "again, and it will start again. If that keeps happening, close other "
+                    "programs to free memory."
                 ) from None
 
 
@@ -167,10 +161,8 @@ def _failure(status: int, text: str) -> Exception:
         return Refusal(failures.server_reason(text))
     fix = (" " + tr("Check COURSE_ENGINE_API_KEY.")) * (status == 401)
     return CourseError(
-        tr(
-            "The embedded model answered HTTP {status}: {reason}.{fix}",
-            status=status,
-            reason=failures.server_reason(text),
-            fix=fix,
-        )
+        "The embedded model answered HTTP {status}: {reason}.{fix}",
+        status=status,
+        reason=failures.server_reason(text),
+        fix=fix,
     )

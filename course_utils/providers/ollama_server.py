@@ -21,7 +21,7 @@ def address() -> str:
         port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 11434)
     except ValueError as error:
         raise CourseError(
-            tr("OLLAMA_HOST is not an address such as 127.0.0.1:11434 ({error}).", error=error)
+            "OLLAMA_HOST is not an address such as 127.0.0.1:11434 ({error}).", error=error
         ) from None
     host = parts.hostname or "127.0.0.1"
     host = f"[{host}]" if ":" in host else host
@@ -31,16 +31,14 @@ def address() -> str:
 def down(reason: str = "") -> CourseError:
     where = f"{address()} ({reason})" if reason else address()
     return CourseError(
-        tr(
-            "No Ollama answers at {url}. Start the Ollama app or run `ollama serve`; if it runs "
-            "elsewhere, set OLLAMA_HOST. To work without it, set COURSE_MODEL=recorded.",
-            url=where,
-        )
+        "No Ollama answers at {url}. Start the Ollama app or run `ollama serve`; if it runs "
+        "elsewhere, set OLLAMA_HOST. To work without it, set COURSE_MODEL=recorded.",
+        url=where,
     )
 
 
 def _cannot_connect(reason: str) -> CourseError:
-    return CourseError(tr("Cannot connect to Ollama at {url}: {reason}", url=address(), reason=reason))
+    return CourseError("Cannot connect to Ollama at {url}: {reason}", url=address(), reason=reason)
 
 
 def show(name: str) -> ollama.ShowResponse | None:
@@ -51,7 +49,7 @@ def show(name: str) -> ollama.ShowResponse | None:
         with ollama.Client(address(), timeout=SHOW_TIMEOUT, event_hooks=hooks) as client:
             return client.show(name)
     except ImportError as error:  # a SOCKS proxy needs one more package
-        raise CourseError(tr("Cannot reach Ollama with these proxy settings. {error}", error=error)) from None
+        raise CourseError("Cannot reach Ollama with these proxy settings. {error}", error=error) from None
     except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
         reason = failures.root_cause(error)
         if advice := failures.network_advice(error):
@@ -65,14 +63,12 @@ def show(name: str) -> ollama.ShowResponse | None:
             return None
         why = f"{said or tr('no text')}. {failures.advice(status, said, answers[-1].text)}".rstrip()
         raise CourseError(
-            tr(
-                "A request about the model {name} failed. The server at {url} answered HTTP {status}: "
-                "{reason} Check that OLLAMA_HOST is Ollama's address.",
-                name=name,
-                url=address(),
-                status=status,
-                reason=why,
-            )
+            "A request about the model {name} failed. The server at {url} answered HTTP {status}: "
+            "{reason} Check that OLLAMA_HOST is Ollama's address.",
+            name=name,
+            url=address(),
+            status=status,
+            reason=why,
         ) from None
 
 
@@ -80,11 +76,8 @@ def capabilities(name: str) -> list[str]:
     """What a model can do. An old Ollama does not say, and then the list is empty."""
     if (model := show(name)) is None:
         raise CourseError(
-            tr(
-                "Ollama cannot find the model {name}. Check the spelling in COURSE_MODEL, then run "
-                "`{command}`.",
-                name=name,
-                command=command("pull"),
-            )
+            "Ollama cannot find the model {name}. Check the spelling in COURSE_MODEL, then run `{command}`.",
+            name=name,
+            command=command("pull"),
         )
     return model.capabilities or []

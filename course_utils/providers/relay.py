@@ -5,10 +5,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, convert_to_messages
 
+from course_runtime.replies import meaning
+from course_runtime.replies.meaning import Json
+
 from ..errors import CourseError
-from ..language import tr
-from ..offline import meaning
-from ..offline.meaning import Json
 from . import clients
 
 TAG = "course-recorder"  # marks the requests that are passed on, so that nobody counts one twice
@@ -69,12 +69,10 @@ def _by_own_client(provider: str, name: str, options: Json) -> Any:
     known = SAMPLING & clients.option_names(clients.build(provider, name))
     if unknown := ", ".join(sorted(options.keys() - known)):  # many clients would ignore it
         raise CourseError(
-            tr(
-                "The option {option} cannot be sent to {provider}:{name}. Remove it.",
-                option=unknown,
-                provider=provider,
-                name=name,
-            )
+            "The option {option} cannot be sent to {provider}:{name}. Remove it.",
+            option=unknown,
+            provider=provider,
+            name=name,
         )
     return clients.build(provider, name, **options)
 

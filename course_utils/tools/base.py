@@ -6,8 +6,8 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from ..audience import for_model
 from ..errors import CourseError, redact
+from ..language import for_model
 
 
 def course_tool(function: Callable[..., Any]) -> BaseTool:

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from ..audience import for_model
 from ..failures import network_advice, root_cause, server_reason
+from ..language import for_model
 
 TIMEOUT = 10.0  # seconds of silence that count as a stall
 DEADLINE = 20.0  # seconds for all the tries together

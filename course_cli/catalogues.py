@@ -1,0 +1,122 @@
+"""The gettext catalogues: which English belongs in each, keeping them in step, and checking them."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from string import Formatter
+
+from babel.messages.catalog import Catalog
+from babel.messages.pofile import read_po, write_po
+from markdown_it import MarkdownIt
+
+from course_runtime.files import write_whole
+from course_utils import pictures
+from course_utils.paths import read_text
+
+from . import edition, layout, translatable
+
+HEADER = "# Model-translated. `course translate` keeps the English in step: see docs/contributing.md."
+Units = Callable[[], list[str]]
+
+
+def sources(root: Path) -> dict[str, Units]:
+    """Each catalogue's name, and the function that lists its English."""
+    found: dict[str, Units] = {}
+    for path in sorted(root.glob("notebooks/*.ipynb")):
+        found[f"lessons/{path.stem}"] = partial(_said, partial(edition.lesson, path, language="en"))
+    for path in filter(Path.exists, (root / name for name in layout.PAGES)):
+        found[f"docs/{path.stem}"] = partial(_said, partial(translatable.markdown, read_text(path)))
+    for path in sorted(root.glob("data/diagrams/*.dot")):
+        found[f"messages/diagram_{path.stem}"] = partial(_labels, path)
+    groups = {path.stem: [path] for path in sorted(root.glob("notebooks/exercises/lesson_*.py"))}
+    groups |= {"start": [root / "start.py"], "package": sorted(root.glob("course_*/**/*.py"))}
+    return found | {f"messages/{name}": partial(_messages, paths) for name, paths in groups.items()}
+
+
+def _said(translate: Callable[[translatable.Say], object]) -> list[str]:
+    units: dict[str, str] = {}
+    translate(lambda text: units.setdefault(text, text))
+    return list(units)
+
+
+def _messages(paths: list[Path]) -> list[str]:
+    """Sorted, so that moving code does not move a catalogue's entries."""
+    return sorted({text for path in paths for text in translatable.messages(read_text(path))})
+
+
+def _labels(path: Path) -> list[str]:
+    from pygraphviz import AGraph
+
+    graph = AGraph(string=read_text(path))
+    labels = [graph.graph_attr["comment"], *(each["label"] for each in pictures.labelled(graph))]
+    return list(dict.fromkeys(filter(None, labels)))
+
+
+def load(file: Path) -> Catalog:
+    return read_po(BytesIO(read_text(file).encode())) if file.exists() else Catalog()
+
+
+def update(file: Path, units: list[str]) -> None:
+    """Add new English and drop the old. A changed line keeps its translation, marked fuzzy."""
+    catalogue, template = load(file), Catalog()
+    for unit in units:
+        template.add(unit)
+    catalogue.update(template)
+    save(file, catalogue)
+
+
+def save(file: Path, catalogue: Catalog) -> None:
+    for message in catalogue:
+        message.flags &= {"fuzzy"}  # Babel takes any % or { for a placeholder
+        # Babel reads the old English that it wrote after `#|` back as a translator's comment.
+        message.user_comments = [line for line in message.user_comments if not line.startswith("|")]
+        if not message.fuzzy:
+            message.previous_id = []
+    written = BytesIO()
+    write_po(written, catalogue, width=0, omit_header=True, ignore_obsolete=True, include_previous=True)
+    head = f'{HEADER}\nmsgid ""\nmsgstr "Content-Type: text/plain; charset=utf-8\\n"\n\n'
+    write_whole(file, (head + written.getvalue().decode()).rstrip() + "\n")
+
+
+def problems(file: Path, units: list[str]) -> Iterator[str]:
+    """Each translation that is missing, stale, unused or broken."""
+    entries = {str(message.id): message for message in load(file) if message.id}
+    yield from (f"unused: {english}" for english in entries.keys() - set(units))
+    for english in units:
+        if english not in entries or not entries[english].string:
+            yield f"missing: {english}"
+        elif entries[english].fuzzy:
+            yield f"stale (fuzzy): {english}"
+        elif why := fault(english, str(entries[english].string), prose=file.parent.name != "messages"):
+            yield f"{why}: {english}"
+
+
+def fault(english: str, text: str, *, prose: bool) -> str:
+    """What a translation has broken, if anything."""
+    if not prose:
+        return "" if _fields(english) == _fields(text) else "different placeholders"
+    if "\n" in text:
+        return "more than one line"
+    if sorted(re.findall(r"\]\(([^)]*)", english)) != sorted(re.findall(r"\]\(([^)]*)", text)):
+        return "different link targets"
+    if english.startswith("|") and english.count("|") != text.count("|"):
+        return "different table columns"
+    before, after = (_drawn(each) for each in (english, text))
+    if after.count("*") > before.count("*"):  # as in **도구(tool)**를, where ** has to touch a letter
+        return "emphasis that Markdown does not close"
+    return "two ~, which strike out the text between" if after.count("~") > max(1, before.count("~")) else ""
+
+
+def _fields(text: str) -> list[str]:
+    try:
+        named = {f"{{{name}!{how}:{spec}}}" for _, name, spec, how in Formatter().parse(text) if name}
+    except ValueError:  # a lone brace, which is fine only where there is nothing to fill in
+        named = set(re.findall("[{}]", text))
+    return sorted([*named]) + re.findall(r"%[sd]", text)
+
+
+def _drawn(text: str) -> str:
+    (line,) = MarkdownIt().parseInline(text)
+    return "".join(token.content for token in line.children or [] if token.type == "text")

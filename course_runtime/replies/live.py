@@ -1,0 +1,117 @@
+"""`Live`: the source that asks a model which is running now."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from langchain_core.messages import AIMessageChunk
+
+from course_utils import failures
+from course_utils.errors import CourseError
+
+from . import meaning
+from .meaning import Json
+from .recordings import Recording
+from .sources import Piece, Pieces, Refusal
+
+# Where the providers say why a reply ended. `status` is that of OpenAI's Responses API.
+ENDINGS = ("done_reason", "finish_reason", "stop_reason", "status")
+
+
+@dataclass
+class Live:
+    about: Recording
+    ask: Callable[[Json], AsyncIterator[AIMessageChunk]]
+    marks_end: bool = True  # its replies always say why they ended, so one that does not was cut off
+
+    def reply(self, request: Json) -> Pieces:
+        """The model is asked in an event loop, where closing this stream can cancel it at any moment."""
+        arrived: queue.SimpleQueue[Piece | Refusal] = queue.SimpleQueue()
+        options = request.get("options", {})
+        try:
+            if options.get("logprobs") or options.get("n", 1) != 1:
+                raise CourseError(
+                    "The course's server returns one reply and no probabilities, so it does not "
+                    "support the options `logprobs` and `n`. They need "
+                    "COURSE_MODEL=provider:model, with no `recorded+`."
+                )
+            chunks = self.ask(request)
+        except Exception as error:
+            raise _refusal(error) from None
+        task = asyncio.run_coroutine_threadsafe(_gather(chunks, arrived.put, self.marks_end), _loop())
+        try:
+            piece: Piece | Refusal = Piece("live")
+            while isinstance(piece, Piece):
+                yield piece
+                if piece.whole is not None:
+                    return
+                try:
+                    piece = arrived.get(timeout=0.2)
+                except queue.Empty:
+                    piece = Piece("live")
+            raise piece
+        finally:
+            task.cancel()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="course-live", daemon=True).start()
+    return loop
+
+
+async def _gather(
+    chunks: AsyncIterator[AIMessageChunk], put: Callable[[Piece | Refusal], None], marks_end: bool
+) -> None:
+    try:
+        whole, lengths = AIMessageChunk(content=""), []
+        async for chunk in chunks:
+            whole += chunk
+            lengths += [len(chunk.text)] * bool(chunk.text)
+            put(Piece("live", str(chunk.text), _thinking(chunk)))
+        if marks_end and not _endings(whole):
+            raise CourseError("The model's server stopped before its reply was complete. Try again.")
+        put(Piece("live", whole=_as_stored(whole, lengths)))
+    except Exception as error:
+        put(_refusal(error))
+
+
+def _endings(whole: AIMessageChunk) -> set[str]:
+    return {str(reason).lower() for name in ENDINGS if (reason := whole.response_metadata.get(name))}
+
+
+def _thinking(message: AIMessageChunk) -> str:
+    blocks: list[Any] = message.content_blocks
+    found = "".join(block.get("reasoning", "") for block in blocks if block["type"] == "reasoning")
+    return message.additional_kwargs.get("reasoning_content") or found
+
+
+def _as_stored(whole: AIMessageChunk, lengths: list[int]) -> Json:
+    usage: Any = whole.usage_metadata or {}
+    optional = {
+        "thinking": _thinking(whole),
+        # Not `tool_calls`, where LangChain completes arguments that were cut off, and drops broken ones.
+        "calls": [meaning.call(call["name"], call["args"]) for call in whole.tool_call_chunks],
+        "piece_lengths": " ".join(map(str, lengths)),
+        "cut_short": bool(_endings(whole) & {"length", "max_tokens", "incomplete"}),
+    }
+    return {
+        "content": str(whole.text),
+        **{name: value for name, value in optional.items() if value},
+        "input_tokens": usage.get("input_tokens", 0),
+        "output_tokens": usage.get("output_tokens", 0),
+    }
+
+
+def _refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    status, body = (None, None) if isinstance(error, CourseError) else failures.answer(error)
+    if status == 400:
+        return Refusal(failures.server_reason(body))
+    return Refusal(failures.explain(error), failures.EXPLAINED)

@@ -1,0 +1,181 @@
+"""What a chat request means, apart from its protocol, ids, line ends and Python version."""
+
+import json
+from contextlib import suppress
+from difflib import SequenceMatcher
+from itertools import groupby
+from os.path import commonprefix
+from typing import Any
+
+from course_utils.language import tr
+
+Json = dict[str, Any]
+
+
+def request(messages: list[Json], tools: list[Json] | None, output: Any, options: Json) -> Json:
+    """The form in which a request is stored, matched, and sent to the live model."""
+    parts = {
+        "messages": _messages(messages),
+        "tools": [_tidy(tool["function"]) for tool in tools or []],
+        "format": _tidy(output),
+        "options": {name: value for name, value in options.items() if value is not None},
+    }
+    return {name: part for name, part in parts.items() if part}
+
+
+def key(meaning: Json) -> str:
+    """Equal for requests that mean the same. JSON does not tell 2 from 2.0, so neither does this."""
+    plain = json.loads(
+        json.dumps(meaning), parse_float=lambda s: int(f) if (f := float(s)).is_integer() else f
+    )
+    return json.dumps(plain, sort_keys=True, ensure_ascii=False)
+
+
+def _messages(messages: list[Json]) -> list[Json]:
+    result = []
+    for message in _results_in_call_order(messages):
+        content, images = message.get("content") or "", message.get("images") or []
+        if isinstance(content, list):
+            images = [image for block in content if (image := _image(block))]
+            content = "\n".join(b.get("text", json.dumps(b)) for b in content if not _image(b))
+        role = "system" if message["role"] == "developer" else message["role"]
+        entry = {"role": role, "content": content.replace("\r\n", "\n")}
+        if calls := [each["function"] for each in message.get("tool_calls") or []]:
+            entry["calls"] = [call(each["name"], each.get("arguments")) for each in calls]
+        if images:
+            entry["images"] = images
+        result.append(entry)
+    return result
+
+
+def _image(block: Json) -> str:
+    """An image as base64, which is how Ollama's protocol has it."""
+    return (block.get("image_url") or {}).get("url", "").partition(";base64,")[2]
+
+
+def _results_in_call_order(messages: list[Json]) -> list[Json]:
+    """Ids are not stored, so put each result where its id says. Ollama's client sends no ids at all."""
+    ordered: list[Json] = []
+    calls: list[Json] = []
+    places: dict[str, int] = {}
+    for is_result, group in groupby(messages, lambda message: message["role"] == "tool"):
+        run = list(group)
+        if is_result:
+            if unknown := [m for m in run if places and m.get("tool_call_id") not in places]:
+                raise ValueError(
+                    tr("the tool_call_id {id!r} matches no call", id=unknown[0].get("tool_call_id"))
+                )
+            run.sort(key=lambda message: places.get(message.get("tool_call_id", ""), 0))
+            answered = [message.get("tool_call_id") for message in run]
+            if len(places) == len(calls) > 1 and answered != list(places)[: len(run)]:  # they would shift
+                raise ValueError(
+                    tr(
+                        "each of the calls {calls} needs one result, not {results}",
+                        calls=list(places),
+                        results=answered,
+                    )
+                )
+        else:
+            calls = run[-1].get("tool_calls") or []
+            places = {c["id"]: n for n, c in enumerate(calls) if c.get("id")}
+        ordered += run
+    return ordered
+
+
+def call(name: str | None, arguments: Json | str | None) -> Json:
+    """A call as it is stored. Arguments that are not a JSON object stay text: it is an invalid call."""
+    if isinstance(arguments, str):
+        with suppress(ValueError):
+            arguments = parsed if isinstance(parsed := json.loads(arguments), dict) else arguments
+    return {"name": name or "", "args": arguments or {}}
+
+
+def arguments_as_text(call: Json) -> str:
+    return call["args"] if isinstance(call["args"], str) else json.dumps(call["args"], ensure_ascii=False)
+
+
+def as_openai(messages: list[Json]) -> list[Json]:
+    """Stored messages in OpenAI's form: each call gets an id, and each result that of the next call."""
+    result: list[Json] = []
+    waiting: list[str] = []
+    for number, message in enumerate(messages):
+        entry = {"role": message["role"], "content": message["content"]}
+        if images := message.get("images"):
+            kinds = {"/9j/": "jpeg", "R0lG": "gif", "UklG": "webp"}
+            urls = [f"data:image/{kinds.get(image[:4], 'png')};base64,{image}" for image in images]
+            entry["content"] = [{"type": "text", "text": message["content"]}]
+            entry["content"] += [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+        if calls := message.get("calls"):
+            waiting = [f"call_{number}_{index}" for index in range(len(calls))]
+            entry["tool_calls"] = [openai_call(each, id) for each, id in zip(calls, waiting, strict=True)]
+        elif message["role"] == "tool":
+            entry["tool_call_id"] = waiting.pop(0) if waiting else "none"
+        result.append(entry)
+    return result
+
+
+def openai_call(call: Json, id: str) -> Json:
+    function = {"name": call["name"], "arguments": arguments_as_text(call)}
+    return {"id": id, "type": "function", "function": function}
+
+
+def openai_format(output: Json | str) -> Json:
+    named = {"type": "json_schema", "json_schema": {"name": "output", "schema": output}}
+    return {"type": "json_object"} if output == "json" else named
+
+
+def _tidy(value: Any) -> Any:
+    """Python 3.13 strips a docstring's indentation and earlier ones keep it: strip it everywhere."""
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: "\n".join(line.strip() for line in item.splitlines())
+        if name == "description" and isinstance(item, str)
+        else _tidy(item)
+        for name, item in value.items()
+    }
+
+
+def difference(asked: Json, recorded: list[Json]) -> str:
+    """The first thing that sets a request apart from the recorded one most like it."""
+    mine = _parts(asked)
+
+    def likeness(other: dict[str, str]) -> float:
+        return sum(
+            SequenceMatcher(None, mine.get(name, "")[:300], other.get(name, "")[:300]).ratio()
+            - 1
+            - (mine.get(name) != other.get(name)) * 0.1
+            for name in mine | other
+        )
+
+    nearest = max(map(_parts, recorded), key=likeness)
+    different = (name for name in mine | nearest if mine.get(name) != nearest.get(name))
+    name = next(different, tr("message {number}", number=1))
+    yours, theirs = mine.get(name, tr("(none)")), nearest.get(name, tr("(none)"))
+    start = max(0, len(commonprefix([yours, theirs])) - 50)
+
+    def excerpt(text: str) -> str:
+        return "..." * bool(start) + text[start : start + 140] + "..." * (len(text) > start + 140)
+
+    return tr(
+        "The nearest recording differs in {part}:\n  recorded: {recorded}\n  yours:    {yours}",
+        part=name,
+        recorded=excerpt(theirs),
+        yours=excerpt(yours),
+    )
+
+
+def _parts(meaning: Json) -> dict[str, str]:
+    parts = {
+        tr(
+            "message {number}", number=number
+        ): f"{m['role']}: {m['content']}{key(m['calls']) if 'calls' in m else ''}"
+        for number, m in enumerate(meaning.get("messages", []), 1)
+    }
+    if tools := meaning.get("tools"):
+        parts[tr("the list of tools")] = ", ".join(tool["name"] for tool in tools)
+        parts |= {tr("the tool {name}", name=tool["name"]): key(tool) for tool in tools}
+    labels = {"format": tr("the format"), "options": tr("the options")}
+    return parts | {label: key(meaning[name]) for name, label in labels.items() if name in meaning}

@@ -1,0 +1,86 @@
+"""Recordings: one JSON file for each lesson, holding requests and what a real model answered."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from course_utils.errors import CourseError
+from course_utils.language import tr
+
+from ..files import write_whole
+from . import meaning
+from .meaning import Json
+
+FORMAT = 2  # which adds vectors. A recording that has none is still written in format 1
+REPLY_FORMS = ({"content", "input_tokens", "output_tokens"}, {"error", "status"})
+
+
+@dataclass
+class Recording:
+    format: int = 1
+    model: str = ""
+    modelfile_sha256: str | None = None  # the digest of the chat template, where the course supplies one
+    capabilities: list[str] = field(default_factory=list)
+    clock: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    exchanges: list[Json] = field(default_factory=list)
+    embedding_model: str = ""
+    vectors: dict[str, str] = field(default_factory=dict)  # each text's embedding, packed
+
+    @property
+    def model_name(self) -> str:
+        return self.model.partition(":")[2] or "recorded"
+
+    @cached_property
+    def replies(self) -> dict[str, Json]:
+        return {meaning.key(exchange["request"]): exchange["reply"] for exchange in self.exchanges}
+
+    def is_same_model(self, other: "Recording") -> bool:
+        """Files of one model, rounded in different ways, have different names and the same template."""
+        return (self.modelfile_sha256 or self.model) == (other.modelfile_sha256 or other.model)
+
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.clock)
+
+    def save(self, path: Path) -> None:
+        stored = asdict(self) | {"format": FORMAT if self.vectors else 1}
+        if not self.vectors:
+            del stored["embedding_model"], stored["vectors"]
+        write_whole(path, json.dumps(stored, ensure_ascii=False, indent=1) + "\n")
+
+
+def file_name(lesson: str, set_name: str = "") -> str:
+    """A recording's place under `data/`. Each model's set has a folder; the first set has none."""
+    return "/".join(filter(None, ["recordings", set_name, f"{lesson}.json"]))
+
+
+def read(path: Path) -> Recording:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise CourseError(
+                "{path} was recorded by a newer version of the course. Upgrade to use it.", path=path
+            )
+        recording = Recording(**stored)
+        recording.time()
+        if not all({"request", "reply"} <= set(exchange) for exchange in recording.exchanges):
+            raise ValueError(tr("an exchange lacks its request or its reply"))
+        if not all(any(form <= set(e["reply"]) for form in REPLY_FORMS) for e in recording.exchanges):
+            raise ValueError(tr("a reply lacks its content or its token counts"))
+        if not isinstance(recording.vectors, dict):
+            raise ValueError(tr("its vectors are not listed by text"))
+        return recording
+    except (ValueError, KeyError, TypeError) as error:
+        raise CourseError(
+            "{path} is damaged ({error}). Restore it, or delete it and record again.", path=path, error=error
+        ) from None
+
+
+def pieces(reply: Json) -> list[str]:
+    """A reply's text, cut where the model's own stream cut it."""
+    text, result = reply["content"], []
+    for length in map(int, reply.get("piece_lengths", "").split()):
+        result.append(text[:length])
+        text = text[length:]
+    return result + [text] * bool(text)

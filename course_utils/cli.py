@@ -1,0 +1,55 @@
+"""Copy the starter project, a support agent that needs nothing of the course, into a new folder."""
+
+# `course new` is the one command that a lesson runs, as `python -m course_utils.cli new DIR`.
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .errors import CourseError
+from .language import tr
+from .paths import SHIPPED
+
+STARTER = SHIPPED / "starter"
+# Only these are copied, so the keys, databases and caches of a starter that has been run stay behind.
+FILES = ("README.md", "pyproject.toml", ".env.example", ".gitignore")
+FOLDERS = ("support_desk", "tests")
+SUFFIXES = (".py", ".md", ".html", ".css", ".js")
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help=tr("a folder that is new or empty"))
+
+
+def run(args: Namespace) -> int:
+    folder: Path = args.folder.expanduser()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CourseError(
+            "{folder} already exists and is not an empty folder. Choose another name.", folder=folder
+        )
+    if not all((STARTER / name).is_file() for name in FILES):
+        raise CourseError(
+            "The starter is missing or incomplete in {starter}. Install the course again.", starter=STARTER
+        )
+    contents = {name: (STARTER / name).read_bytes() for name in starter_files()}
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("xb") as file:
+            file.write(content)
+    print(tr("Copied the starter to {folder}. Its README.md says how to run it.", folder=folder.resolve()))
+    return 0
+
+
+def starter_files() -> list[str]:
+    found = (path for folder in FOLDERS for path in (STARTER / folder).rglob("*"))
+    names = [p.relative_to(STARTER).as_posix() for p in found if p.is_file() and p.suffix in SUFFIXES]
+    return [*FILES, *sorted(name for name in names if "/." not in name)]
+
+
+if __name__ == "__main__":
+    command = ArgumentParser(description=__doc__)
+    command.add_argument("command", choices=["new"])
+    arguments(command)
+    try:
+        raise SystemExit(run(command.parse_args()))
+    except (CourseError, OSError) as error:
+        raise SystemExit(str(error)) from None
