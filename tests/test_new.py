@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from delivery import ROOT, build_wheel, copy_course, environment, run
 
-from course_cli import main, new
+from course_cli import main
+from course_utils import cli as new
 
 LEFT_BEHIND = [
     ".env",

@@ -18,7 +18,8 @@ from support_desk.search import Documents
 from support_desk.settings import Settings, load
 
 from benchmarks.desk_world import STARTER
-from course_cli import main, new
+from course_cli import main
+from course_utils import cli as new
 
 MODEL = "DESK_MODEL=ollama:mock\n"
 REAL = MODEL + "DESK_SHOP_URL=http://127.0.0.1/\nDESK_USERINFO_URL=http://127.0.0.1/me\n"
