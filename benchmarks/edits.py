@@ -11,9 +11,8 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from course_cli import notebooks, running
-from course_utils import CourseError, settings
+from course_utils import CourseError, embedded, settings
 from course_utils.errors import UNRECORDED
-from course_utils.providers import embedded
 
 from .figures import print_machine, target
 

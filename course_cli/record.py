@@ -15,9 +15,9 @@ from course_runtime.replies.recordings import Recording
 from course_runtime.replies.sources import Record
 from course_runtime.replies.vectors import RecordVectors
 from course_runtime.server import Loopback
-from course_utils import session, settings
+from course_utils import embedded, session, settings
 from course_utils.errors import CourseError
-from course_utils.providers import clients, embedded, ollama_server
+from course_utils.providers import clients, ollama_server
 
 from . import modelfile, notebooks, running, setup_cell
 

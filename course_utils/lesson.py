@@ -43,7 +43,7 @@ def go_live() -> None:
 
     The first call downloads the model. Models and agents that already exist are switched too.
     """
-    from .providers import embedded
+    from . import embedded
 
     settings.load()
     provider, name = settings.model()
@@ -78,7 +78,7 @@ def _describe(chosen: session.Session, unrecorded: str) -> None:
 
 
 def _get_ready(provider: str, name: str) -> None:
-    from .providers import embedded
+    from . import embedded
     from .waiting import stop_replies_on_interrupt
 
     stop_replies_on_interrupt()

@@ -113,9 +113,10 @@ def live_source(provider: str, name: str) -> Source:
     from course_runtime.replies.live import Live
 
     if provider == "local":
+        from .embedded import about as describe
         from .providers import embedded
 
-        return Live(embedded.about(name), partial(embedded.ask, name))
+        return Live(describe(name), partial(embedded.ask, name))
     from .providers import relay
 
     about = Recording(
@@ -136,9 +137,9 @@ def embed(texts: list[str]) -> list[str]:
 
 
 def live_vectors(texts: list[str]) -> list[str]:
-    from course_runtime.engine import embedder
+    from . import embedded
 
-    return embedder.embed(texts)
+    return embedded.embed(texts)
 
 
 def recording() -> Recording:

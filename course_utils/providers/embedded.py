@@ -4,19 +4,18 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from functools import partial
-from pathlib import Path
 
 import httpx
 from langchain_core.messages import AIMessageChunk
 from langchain_core.messages.tool import tool_call_chunk
 
-from course_runtime.engine import process, weights
+from course_runtime.engine import process
 from course_runtime.replies import meaning
 from course_runtime.replies.meaning import Json
-from course_runtime.replies.recordings import Recording
 from course_runtime.replies.sources import Refusal
 
 from .. import failures
+from ..embedded import about, connect
 from ..errors import CourseError
 from ..language import tr
 from . import bare_calls
@@ -24,32 +23,6 @@ from . import bare_calls
 REPLY_LIMIT, THINKING_LIMIT = 1024, 4096  # tokens, unless the request sets its own
 # Options of Ollama's that llama.cpp would ignore: it fixes them when it starts, or no longer has them.
 OLLAMA_ONLY = {"num_gpu", "num_thread", "num_batch", "num_keep", "main_gpu", "use_mmap", "tfs_z"}
-
-
-def about(name: str) -> Recording:
-    path = weights.find(name)
-    ours = weights.is_smollm3(path) if path else not name  # the reference model need not be here yet
-    return Recording(
-        model=f"local:{Path(path or name or 'SmolLM3-3B').name.removesuffix('.gguf')}",
-        modelfile_sha256=weights.template_digest() if ours else None,
-        capabilities=["completion", "tools", *["thinking"] * ours],
-    )
-
-
-def check(name: str) -> None:
-    """Raise if a request is sure to fail. This starts nothing."""
-    if not process.shared():
-        process.require_wheel()
-        weights.require(name)
-
-
-def prepare(name: str) -> None:
-    """Download the model if necessary, and start its engine."""
-    if not process.shared():
-        process.require_wheel()
-        if not weights.find(name):
-            process.require_memory(0 if name else weights.BUILT_SIZE)  # before a long download, not after
-        process.connect(weights.fetch(name))
 
 
 def body_of(request: Json) -> Json:
@@ -81,7 +54,7 @@ def body_of(request: Json) -> Json:
 async def ask(name: str, request: Json) -> AsyncIterator[AIMessageChunk]:
     body, smollm3 = body_of(request), about(name).modelfile_sha256
     for last_try in (False, True):  # the engine may have crashed, or ended just now because it was idle
-        engine = process.shared() or await asyncio.to_thread(process.connect, weights.require(name))
+        engine = await asyncio.to_thread(connect, name)
         began = False
         try:
             send = partial(_stream, engine)
