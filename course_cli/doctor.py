@@ -309,7 +309,7 @@ def _tool_call() -> Iterator[str]:
     yield _ask(models.get_model(), exchange) + f" ({tr('replayed')})" * settings.replays()
     chosen = session.current()
     if chosen.live and settings.replays():  # the recording answered, so the live model is still untested
-        with Loopback(session.live_source(*chosen.live), chosen.clock) as server:
+        with Loopback(session.live_source(*chosen.live), chosen.clock, routes={}) as server:
             options = chosen.options(clients.TIMEOUT)
             yield (
                 _ask(clients.create("ollama", options, {"base_url": server.url}), exchange)

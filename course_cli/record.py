@@ -18,6 +18,7 @@ from course_runtime.server import Loopback
 from course_utils import embedded, session, settings
 from course_utils.errors import CourseError
 from course_utils.providers import clients, ollama_server
+from course_utils.sample_rows import sample_routes
 
 from . import modelfile, notebooks, running, setup_cell
 
@@ -91,7 +92,7 @@ def record(path: Path, blank: Recording, fresh: bool) -> running.Run:
     vectors = RecordVectors(start, session.live_vectors)
     cells = sum(cell.cell_type == "code" for cell in notebook.cells)
     bar = tqdm(total=cells, desc=path.stem, unit="cell", leave=False, disable=None)
-    with bar, Loopback(source, start.time, vectors) as server:
+    with bar, Loopback(source, start.time, sample_routes(), vectors) as server:
         env = running.RECORDED | {"COURSE_MODEL": f"recorded:{server.url}"}
         result = running.run(notebook, path.parent, env, step=bar.update)
     # A cell may have caught the error, and its output would then be saved as a lesson.

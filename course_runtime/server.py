@@ -10,19 +10,15 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from course_utils.language import msg, tr
-from course_utils.sample_rows import SampleError
 
 from .replies import ollama_api, openai_api
 from .replies.meaning import Json
 from .replies.recordings import Recording
 from .replies.sources import Pieces, Refusal, Source
 from .replies.vectors import Embed
-from .samples import arxiv as sample_arxiv
-from .samples import search as sample_search
-from .samples import weather as sample_weather
 from .wire import Request, Response, as_json
 
 ABOUT = "/course/recording"
@@ -34,13 +30,6 @@ MODEL_ROUTES: dict[str, Callable[[Request, Source], Response]] = {
     "/v1/chat/completions": openai_api.reply,
     ABOUT: lambda request, source: as_json(asdict(replace(source.about, exchanges=[], vectors={}))),
 }
-ROUTES = {
-    "/tavily/search": sample_search.tavily,
-    "/google/customsearch/v1": sample_search.google,
-    "/arxiv/api/query": sample_arxiv.query,
-    "/meteo/v1/search": sample_weather.geocoding,
-    "/meteo/v1/forecast": sample_weather.forecast,
-}
 # From a sample service it stays in English, because a tool passes it to a model.
 NO_ANSWER = msg("The course's offline server could not answer: {error}")
 
@@ -51,9 +40,15 @@ class Loopback(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, source: Source, clock: Callable[[], datetime], embed: Embed | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        clock: Callable[[], datetime],
+        routes: dict[str, Callable[[Request], Response]],
+        embed: Embed | None = None,
+    ) -> None:
         super().__init__(("127.0.0.1", 0), Router)
-        self.source, self.clock, self.embed = source, clock, embed
+        self.source, self.clock, self.routes, self.embed = source, clock, routes, embed
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.interrupts = 0  # adding one ends the replies that are on their way
         threading.Thread(target=self.serve_forever, name="course-offline", daemon=True).start()
@@ -116,15 +111,11 @@ class Router(BaseHTTPRequestHandler):
                 return MODEL_ROUTES[url.path](request, source)
             if url.path == VECTORS and self.server.embed:
                 return as_json(self.server.embed(request.body["texts"]))
-            if url.path in ROUTES:
-                return ROUTES[url.path](request)
+            if url.path in self.server.routes:
+                return self.server.routes[url.path](request)
             return as_json({"error": f"The course's offline server has no {url.path}."}, 404)
-        except SampleError as error:  # the request was good. Each client looks for the cause in its own place
-            response = as_json({"error": True, "reason": str(error), "detail": {"error": str(error)}}, 500)
-            response.headers = {"Sample-Error": quote(str(error), " /:,\"'")}
-            return response
         except Exception as error:  # the client shows this; a traceback here would land in some other cell
-            said = (NO_ANSWER if url.path in ROUTES else tr(NO_ANSWER)).format(error=error)
+            said = (NO_ANSWER if url.path in self.server.routes else tr(NO_ANSWER)).format(error=error)
             return as_json({"error": {"message": said} if url.path.startswith("/v1/") else said}, 400)
 
     def log_message(self, format: str, *args: object) -> None:

@@ -22,6 +22,7 @@ from . import settings
 from .errors import CourseError
 from .language import msg, tr
 from .paths import data_path
+from .sample_rows import sample_routes
 
 SET = "smollm3"  # the set of recordings that the lessons ship with
 SELECTED = "COURSE_SELECTED_RECORDING"  # not a setting: it is how a lesson's programs learn its set
@@ -99,7 +100,7 @@ def address() -> str:
     global _server
     with _lock:
         chosen = current()
-        _server = _server or Loopback(chosen.source, chosen.clock)
+        _server = _server or Loopback(chosen.source, chosen.clock, sample_routes())
         return _server.url
 
 

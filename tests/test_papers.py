@@ -9,10 +9,11 @@ from mock_service import live_fixture, reply, use  # noqa: F401
 
 from course_runtime.samples import arxiv as sample_arxiv
 from course_runtime.wire import Request
+from course_utils.sample_rows import samples
 from course_utils.tools import arxiv_search, turns
 from course_utils.tools.papers import find_ids
 
-FEED = sample_arxiv.query(Request({"id_list": "1706.03762"}, {}, "")).body
+FEED = sample_arxiv.query(Request({"id_list": "1706.03762"}, {}, ""), samples("papers")).body
 
 
 @pytest.mark.parametrize(

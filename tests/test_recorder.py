@@ -109,7 +109,7 @@ def test_anthropic_gets_a_tool_choice_in_its_own_words(talker, choice, sent, mon
 def test_invalid_calls_are_kept_replayed_and_sent_back(talker, provider):
     talker.calls = [("add", '{"a": 3, "b": 4}'), ("add", CUT)]
     source = recorder(talker, provider)
-    with Loopback(source, source.about.time) as server:
+    with Loopback(source, source.about.time, routes={}) as server:
         model = ChatOpenAI(model="any", base_url=server.url + "/v1", api_key="none")
         reply = model.bind_tools([ADD], tool_choice="auto").invoke("Hi")
         assert [call["args"] for call in kept()[0]["calls"]] == [{"a": 3, "b": 4}, CUT]

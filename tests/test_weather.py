@@ -1,7 +1,7 @@
 import pytest
 from mock_service import live_fixture, reply, use  # noqa: F401
 
-from course_runtime.samples import weather as sample_weather
+from course_utils import sample_rows
 from course_utils.sample_rows import samples
 from course_utils.tools import get_weather
 
@@ -62,7 +62,7 @@ def test_regions_work_as_written(city, ways):
 
 def test_a_region_that_cannot_be_checked_is_pointed_out(monkeypatch):
     rows = [city | {"region": ""} for city in samples("cities")]
-    monkeypatch.setattr(sample_weather, "samples", lambda name: rows)
+    monkeypatch.setattr(sample_rows, "parse_rows", lambda text, path: rows)
     assert use(get_weather, "Chicago, Illinois").text.endswith("The place was chosen without 'Illinois'.")
     assert [use(get_weather, city).status for city in ("Paris, TX", "광주, 경기도")] == ["error"] * 2
 

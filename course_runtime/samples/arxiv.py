@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from course_utils.sample_rows import ARXIV_ID, samples
-from course_utils.tools.ranking import best_matches
-
 from ..wire import Request, Response
+from .keywords import search
+from .rows import ARXIV_ID, Rows
 
 NAMESPACES = {
     "xmlns": "http://www.w3.org/2005/Atom",
@@ -19,17 +18,16 @@ VERSION = re.compile(r"v\d+$")
 WELL_FORMED = re.compile(ARXIV_ID)
 
 
-def query(request: Request) -> Response:
+def query(request: Request, papers: Rows) -> Response:
     ids = [id for id in request.query.get("id_list", "").split(",") if id]
     if malformed := [id for id in ids if not WELL_FORMED.fullmatch(id)]:
         return _feed([_error(f"incorrect id format for {malformed[0]}")], total=1, status=400)
-    papers = samples("papers")
     if ids:
         papers = [p | {"id": id} for id in ids for p in papers if _has(p, id)]
     words = re.sub(r"\b(ti|au|abs|cat|all):|\b(AND|OR)\b", " ", request.query.get("search_query", ""))
     if words.strip() or not ids:
-        papers = [p | {"text": " ".join([p["summary"], p["category"], *p["authors"]])} for p in papers]
-        papers = best_matches(words, papers, "title", "text", len(papers))
+        texts = [(p["title"], " ".join([p["summary"], p["category"], *p["authors"]])) for p in papers]
+        papers = [papers[number] for number in search(words, texts)]
     if request.query.get("sortBy", "relevance") != "relevance":
         papers.sort(key=lambda p: p["published"], reverse=request.query.get("sortOrder") != "ascending")
     start, size = int(request.query.get("start", 0)), int(request.query.get("max_results", 10))

@@ -1,11 +1,8 @@
 """The sample pages, in the wire formats of Tavily and of Google's Custom Search JSON API."""
 
-from typing import Any
-
-from course_utils.sample_rows import samples
-from course_utils.tools.ranking import best_matches
-
 from ..wire import Request, Response, as_json
+from .keywords import search
+from .rows import Rows
 
 # A lesson brings on a service's errors by using one of these as its key.
 FAILURES = {
@@ -21,16 +18,18 @@ def _korean(text: str) -> bool:
     return any("가" <= letter <= "힣" for letter in text)
 
 
-def _pages(query: str, limit: int) -> list[dict[str, Any]]:
+def _matches(query: str, pages: Rows) -> Rows:
+    return [pages[n] for n in search(query, [(page["title"], page["content"]) for page in pages])]
+
+
+def _pages(query: str, pages: Rows, limit: int) -> Rows:
     """As a search engine does, prefer pages in the language of the query."""
-    pages = samples("pages")
     alike = [page for page in pages if _korean(page["title"]) == _korean(query)]
-    found = best_matches(query, alike, "title", "content", limit)
-    found = found or best_matches(query, pages, "title", "content", limit)
-    return [page | {"title": f"{page['title']} (sample page)"} for page in found]
+    found = _matches(query, alike) or _matches(query, pages)
+    return [page | {"title": f"{page['title']} (sample page)"} for page in found[:limit]]
 
 
-def tavily(request: Request) -> Response:
+def tavily(request: Request, pages: Rows) -> Response:
     query = request.body.get("query") or ""
     status, reason = FAILURES.get(request.key, (200, ""))
     if status == 200 and not 0 < len(query.strip()) <= 400:
@@ -39,7 +38,7 @@ def tavily(request: Request) -> Response:
         response = as_json({"detail": {"error": reason}}, status)
         response.headers = {"Retry-After": "60"} if status == 429 else {}
         return response
-    pages = _pages(query, request.body.get("max_results") or 5)
+    pages = _pages(query, pages, request.body.get("max_results") or 5)
     results = [
         page | {"score": round(1 / rank, 2), "raw_content": None} for rank, page in enumerate(pages, 1)
     ]
@@ -56,7 +55,7 @@ def tavily(request: Request) -> Response:
     )
 
 
-def google(request: Request) -> Response:
+def google(request: Request, pages: Rows) -> Response:
     query = request.query
     status = FAILURES.get(query.get("key", ""), (200, ""))[0]
     if status != 200 or not query.get("q") or not query.get("cx"):
@@ -66,7 +65,7 @@ def google(request: Request) -> Response:
             500: (500, "INTERNAL", "Internal error."),
         }.get(status, (429, "RESOURCE_EXHAUSTED", "Quota exceeded."))
         return as_json({"error": {"code": code, "message": message, "status": name}}, code)
-    pages = _pages(query["q"], int(query.get("num", 10)))
+    pages = _pages(query["q"], pages, int(query.get("num", 10)))
     items = [{"title": page["title"], "link": page["url"], "snippet": page["content"]} for page in pages]
     head = {"kind": "customsearch#search", "searchInformation": {"totalResults": str(len(items))}}
     return as_json(head | ({"items": items} if items else {}))

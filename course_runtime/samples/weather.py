@@ -3,19 +3,18 @@
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from course_utils.sample_rows import samples
-from course_utils.tools.ranking import folded
-
 from ..wire import Request, Response, as_json
+from .keywords import folded
+from .rows import Rows
 
 FIELDS = ("name", "latitude", "longitude", "country_code", "timezone", "country")
 
 
-def geocoding(request: Request) -> Response:
+def geocoding(request: Request, cities: Rows) -> Response:
     wanted = folded(request.query.get("name", ""))
     shown = "korean" if request.query.get("language") == "ko" else "name"
     results: list[dict[str, Any]] = []
-    for number, city in enumerate(samples("cities"), 1):
+    for number, city in enumerate(cities, 1):
         names = {folded(city["name"]), folded(city["korean"])} - {""}
         if wanted in names or (len(wanted) > 2 and any(name.startswith(wanted) for name in names)):
             place = {"id": number} | {name: city[name] for name in FIELDS}
@@ -26,16 +25,14 @@ def geocoding(request: Request) -> Response:
     return as_json(({"results": results} if results else {}) | {"generationtime_ms": 0.0, "sample": True})
 
 
-def forecast(request: Request) -> Response:
+def forecast(request: Request, cities: Rows) -> Response:
     try:
         latitude, longitude = float(request.query["latitude"]), float(request.query["longitude"])
     except (KeyError, ValueError):
         return as_json({"error": True, "reason": "Give latitude and longitude as numbers."}, 400)
     if not (abs(latitude) <= 90 and abs(longitude) <= 180):
         return as_json({"error": True, "reason": "Latitude or longitude is out of range."}, 400)
-    city = min(
-        samples("cities"), key=lambda c: abs(c["latitude"] - latitude) + abs(c["longitude"] - longitude)
-    )
+    city = min(cities, key=lambda c: abs(c["latitude"] - latitude) + abs(c["longitude"] - longitude))
     zone = request.query.get("timezone", "GMT").replace("auto", city["timezone"])
     try:
         time = request.clock().astimezone(ZoneInfo(zone))

@@ -7,8 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from course_runtime.samples.keywords import folded
+
 from ..errors import shorten
-from .ranking import folded
 
 # Everyday names that ISO 3166 and its translations do not have.
 ALSO_CALLED = {

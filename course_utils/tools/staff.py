@@ -9,11 +9,12 @@ from pathlib import Path
 
 from langchain_core.tools import ToolException
 
+from course_runtime.samples.keywords import folded
+
 from ..errors import did_you_mean, shorten
 from ..paths import scratch
 from ..sample_rows import samples
 from .base import course_tool
-from .ranking import folded
 
 MAX_PEOPLE = 20
 TEAMS = {"design", "development", "marketing", "sales", "support"}  # these exist even with nobody listed

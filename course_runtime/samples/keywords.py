@@ -5,7 +5,6 @@ import sqlite3
 import unicodedata
 from contextlib import closing
 from itertools import takewhile
-from typing import Any
 
 WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+")  # "LangGraph는" is two words
 FILLER = re.compile(
@@ -39,15 +38,12 @@ def terms(text: str) -> list[str]:
     return found
 
 
-def best_matches(
-    query: str, rows: list[dict[str, Any]], title_key: str, text_key: str, limit: int
-) -> list[dict[str, Any]]:
-    """The rows that share words with the query, best first, or none if no row is about the query."""
-    texts = [(row[title_key], row[text_key]) for row in rows]
+def search(query: str, texts: list[tuple[str, str]]) -> list[int]:
+    """The positions of the texts that share words with the query, best first, if one is about it."""
     ranked = _ranked(query, texts)
     about = _about(query, texts) if ranked else set()
     ranked.sort(key=lambda number: number not in about)
-    return [rows[number] for number in ranked[:limit]] if about else []
+    return ranked if about else []
 
 
 def _ranked(query: str, texts: list[tuple[str, str]]) -> list[int]:
