@@ -8,81 +8,41 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from course_utils.errors import CourseError, shorten
-from course_utils.language import messages, msg, width
+from course_utils.language import msg, speaking, tr
 from course_utils.paths import data_path, read_text
+
+from .layout import place
 
 # The one place that says where Colab installs the course from. `course stamp SOURCE` writes it.
 SOURCE_FILE = "colab_source.txt"
 _ADDRESS = re.compile(r"(git\+)?(https?://[\w.:-]+|file://)/[\w./%+~:@-]+", re.ASCII)
 _GITHUB = re.compile(r"git\+https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?(?:@(.+))?")
 
-# This runs before the course is installed, perhaps in the wrong Python, so it imports nothing from it.
+# This runs before the course is installed, perhaps in the wrong Python.
 BOOTSTRAP = """\
-# @title TITLE
-def _prepare():
-    import glob
-    import importlib.util
-    import os
-    import subprocess
-    import sys
-    import sysconfig
-    import tempfile
+# @title {title}
+import glob
+import importlib.util
+import sys
 
-    class SetupError(Exception):
-        def _render_traceback_(self):
-            return [str(self)]
-
-    if all(map(importlib.util.find_spec, ["course_utils", "langgraph", "langchain_ollama"])):
-        return
-    if "google.colab" not in sys.modules:
-        raise SetupError(WRONG_KERNEL.format(version=sys.version.split()[0], path=sys.executable))
-
-    source = SOURCE
-    source = max(glob.glob("./tool_calling_course-*-any.whl"), key=os.path.getmtime, default=source)
-    if not source:
-        raise SetupError(NO_WHEEL)
-
-    def file_times():
-        files = {name: getattr(m, "__dict__", {}).get("__file__") for name, m in list(sys.modules.items())}
-        return {(name, os.stat(f).st_ctime_ns) for name, f in files.items() if f and os.path.exists(f)}
-
-    from importlib.metadata import distributions
-
-    print(INSTALLING)
-    kernel = ("ipy", "jupyter", "notebook", "widgetsnb", "pyzmq", "tornado", "traitlets")
-    held = {d.name: d.version for d in list(distributions())[::-1] if str(d.name).lower().startswith(kernel)}
-    before = file_times()
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as pins:
-        print(*(f"{name}=={version}" for name, version in held.items()), sep="\\n", file=pins, flush=True)
-        command = [sys.executable, "-m", "pip", "install", "--quiet", "--constraint", pins.name, source]
-        pip = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-
-    # Forget the modules that pip replaced. A compiled one loads afresh only by a new spelling of its path.
-    stale = tuple(name + "." for name, _ in before - file_times())
-    for name in [name for name in sys.modules if (name + ".").startswith(stale)]:
-        del sys.modules[name]
-    sys.path[:] = [p + "/." if stale and p == sysconfig.get_path("platlib") else p for p in sys.path]
-    importlib.invalidate_caches()
-    if pip.returncode:
-        raise SetupError(PIP_FAILED.format(source=source, reason=pip.stderr[-1500:]))
-
-
-_prepare()"""
+if not all(map(importlib.util.find_spec, ["course_utils", "langgraph", "langchain_ollama"])):
+    assert "google.colab" in sys.modules, f{wrong_kernel}  {unchecked}
+    source = max(glob.glob("tool_calling_course-*-any.whl"), default={source})  {unchecked}
+    assert source, {no_wheel}  {unchecked}
+    get_ipython().system(f"{{sys.executable}} -m pip install -q --no-deps '{{source}}'")  # noqa: F821
+    importlib.import_module("course_runtime.colab").install_requirements({installing})  {unchecked}"""
 TITLE = msg("Check the kernel, and on Colab install the course (nothing to read or edit here)")
-WORDS = {
-    "WRONG_KERNEL": msg(
-        "The course is not installed in this kernel: Python {version} at {path}.\nRun `python start.py` in "
-        "the course's folder, and use the JupyterLab that it opens. In an editor, choose the kernel in that "
-        "folder's .venv."
-    ),
-    "NO_WHEEL": msg(
-        "Upload the course's wheel, tool_calling_course-<version>-py3-none-any.whl, in the Files pane on "
-        "the left, then run this cell again.\nTo make the wheel, run `python -m pip wheel --no-deps .` in "
-        "the course's folder."
-    ),
-    "INSTALLING": msg("Installing the course. This takes a minute or two."),
-    "PIP_FAILED": msg("pip could not install {source}:\n{reason}"),
-}
+WRONG_KERNEL = msg(
+    "The course is not installed in this kernel: Python {version} at {path}.\nRun `python start.py` in "
+    "the course's folder, and use the JupyterLab that it opens. In an editor, choose the kernel in that "
+    "folder's .venv."
+)
+NO_WHEEL = msg(
+    "Upload the course's wheel, tool_calling_course-<version>-py3-none-any.whl, in the Files pane on "
+    "the left, then run this cell again.\nTo make the wheel, run `python -m pip wheel --no-deps .` in "
+    "the course's folder."
+)
+INSTALLING = msg("Installing the course. This takes a minute or two.")
 
 
 def pip_source(address: str) -> str:
@@ -127,7 +87,7 @@ def stamp(notebook: NotebookNode, lesson: str) -> None:
 
 
 def set_of(notebook: NotebookNode) -> str:
-    """The set of recordings that a notebook names. One from before there were sets names none."""
+    """The set of recordings that a notebook names, if it names one."""
     return notebook.metadata.get("course", {}).get("recordings", "")
 
 
@@ -135,34 +95,37 @@ def language_of(notebook: NotebookNode) -> str:
     return notebook.metadata.get("course", {}).get("lang", "en")
 
 
+def _literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
 def _bootstrap(language: str, source: str) -> str:
-    """A line that holds a message or an address can be of any length, so the linter leaves it alone."""
-    words = messages(language)
-    values = {name: words.get(text, text) for name, text in WORDS.items()} | {"SOURCE": source}
-
-    def fill(found: re.Match[str]) -> str:
-        line = found[1] + json.dumps(values[found[2]], ensure_ascii=False) + found[3]
-        return line + "  # fmt: skip  # noqa: E501, UP032" * (width(line) > 105 or ".format(" in line)
-
-    code = BOOTSTRAP.replace("TITLE", words.get(TITLE, TITLE))
-    return re.sub(f"(?m)^(.*?)({'|'.join(values)})(.*)", fill, code)
+    with speaking(language):
+        wrong_kernel = tr(WRONG_KERNEL, version="{sys.version.split()[0]}", path="{sys.executable}")
+        return BOOTSTRAP.format(
+            title=tr(TITLE),
+            wrong_kernel=_literal(wrong_kernel),
+            source=_literal(source),
+            no_wheel=_literal(tr(NO_WHEEL)),
+            installing=_literal(tr(INSTALLING)),
+            unchecked="# fmt: skip  # noqa: E501",  # a message or an address can be of any length
+        )
 
 
 def _cells(lesson: str, set_name: str, language: str, source: str) -> list[NotebookNode]:
-    arguments = json.dumps(lesson, ensure_ascii=False)
-    arguments += f", recordings={json.dumps(set_name)}" * bool(set_name)
-    arguments += f", lang={json.dumps(language)}" * (language != "en")
+    arguments = _literal(lesson)
+    if set_name:
+        arguments += f", recordings={_literal(set_name)}"
+    if language != "en":
+        arguments += f", lang={_literal(language)}"
     hidden = {"cellView": "form", "jupyter": {"source_hidden": True}}
     cells = [
         new_code_cell(_bootstrap(language, source), id="setup-kernel", metadata=hidden),
-        new_code_cell(
-            f"from course_utils import setup\n\nsetup({arguments})",
-            id="setup-lesson",
-        ),
+        new_code_cell(f"from course_utils import setup\n\nsetup({arguments})", id="setup-lesson"),
     ]
     if github := _GITHUB.fullmatch(source):
         colab = "https://colab.research.google.com"
-        file = "notebooks/" + f"{language}/" * (language != "en") + f"{quote(lesson)}.ipynb"
+        file = place(f"notebooks/{quote(lesson)}.ipynb", language)
         page = f"{colab}/github/{github[1]}/blob/{github[2] or 'main'}/{file}"
         badge = f"[![Open in Colab]({colab}/assets/colab-badge.svg)]({page})"
         cells.insert(0, new_markdown_cell(badge, id="setup-badge"))

@@ -64,7 +64,7 @@ def test_a_github_source_is_remembered_and_gets_a_badge(path, source, page, caps
     assert main(["stamp", source]) == 0
     badge, bootstrap = notebooks.read(path).cells[1:3]
     assert badge.source.endswith(f"/github/{page}/notebooks/01_one.ipynb)")
-    assert f'source = "git+{source.removeprefix("git+")}"' in bootstrap.source
+    assert f'default="git+{source.removeprefix("git+")}"' in bootstrap.source
     assert main(["stamp"]) == 0
     assert "Changed 0 of 1" in capsys.readouterr().out
     assert main(["stamp", "--upload"]) == 0
@@ -86,7 +86,7 @@ def test_a_korean_notebook_is_stamped_too_and_its_badge_opens_it(path):
 def test_other_sources_get_no_badge(path, source):
     assert main(["stamp", source]) == 0
     notebook = notebooks.read(path)
-    assert "setup-badge" not in ids(notebook) and f'source = "{source}"' in notebook.cells[1].source
+    assert "setup-badge" not in ids(notebook) and f'default="{source}"' in notebook.cells[1].source
 
 
 @pytest.mark.parametrize(
@@ -143,8 +143,7 @@ def test_a_wrong_kernel_gets_its_name_and_the_fix(path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(Exception, match="not installed in this kernel") as caught:
         run_bootstrap()
-    [shown] = caught.value._render_traceback_()
-    assert sys.executable in shown and "python start.py" in shown
+    assert sys.executable in str(caught.value) and "python start.py" in str(caught.value)
 
 
 def test_an_old_wrong_kernel_gets_that_message_too(path):
@@ -156,3 +155,7 @@ def test_colab_with_no_source_says_what_to_upload(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "google.colab", object())
     with pytest.raises(Exception, match=r"Upload the course's wheel, tool_calling_course-.*\.whl"):
         run_bootstrap()
+
+
+def test_the_rest_of_the_colab_install_needs_only_the_standard_library():
+    run(sys.executable, "-S", "-c", "import course_runtime.colab", cwd=ROOT)
