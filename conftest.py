@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from course_cli import own_copy
+from course_cli import lab
 from course_utils.config import tracing
 
 ROOT = Path(__file__).resolve().parent
@@ -81,7 +81,7 @@ def pytest_runtest_setup(item):
 
 
 def pytest_terminal_summary(terminalreporter):
-    if terminalreporter.stats.get("failed") and (notice := own_copy.edits(ROOT)):
+    if terminalreporter.stats.get("failed") and (notice := lab.source_edits(ROOT)):
         terminalreporter.section("the tests ran on your changes")
         terminalreporter.line(notice)
     reports = [r for kind in ("passed", "failed") for r in terminalreporter.getreports(kind)]

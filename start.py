@@ -29,11 +29,10 @@ WHEELS = os.path.join(ROOT, "wheels")  # `course bundle` makes this folder
 def tr(text):
     # type: (str) -> str
     """The text in the language of COURSE_LANG. `course translate` writes the file."""
-    language = os.environ.get("COURSE_LANG", "").strip().lower()[:2]
-    if sys.version_info < (3, 7) or not language.isalpha():
+    if sys.version_info < (3, 7):  # noqa: UP036 (it may fail to print Korean)
         return text
-    file = os.path.join(ROOT, "data", "translations", language, "start.json")
-    return read_json(file).get(text, text)
+    language = os.environ.get("COURSE_LANG", "").strip().lower()[:2]
+    return read_json(os.path.join(ROOT, "data", "translations", language, "start.json")).get(text, text)
 
 
 def say(message):
@@ -67,8 +66,8 @@ def python_problem():
     ) % (OLDEST + NEWEST + (sys.executable, found))
 
 
-def platform_name():
-    # type: () -> str
+def platform_name(python):
+    # type: (str) -> str
     """This platform as `course bundle` names it. Exits where some pinned package has no wheel."""
     system, machine = platform.system(), platform.machine()
     found, fix = "%s on %s" % (system, machine), ""
@@ -85,6 +84,14 @@ def platform_name():
     elif system == "Linux" and machine in ("x86_64", "aarch64"):
         library, version = platform.libc_ver()
         if library == "glibc" and numbers(version) >= (2, 28):
+            if numbers(python) >= (3, 15) and numbers(version) < (2, 39):
+                sys.exit(
+                    tr(
+                        "On Python %s, the wheel of orjson needs glibc 2.39, and this Linux has %s.\nRun "
+                        "start.py with Python 3.11 to 3.14 (delete .venv first, if there is one)."
+                    )
+                    % (python, version)
+                )
             return "linux" if machine == "x86_64" else "linux-arm"
         found = tr("Linux with %s") % (
             "glibc " + version if library == "glibc" else tr("musl, such as Alpine")
@@ -188,9 +195,8 @@ def make_venv():
     again = os.path.isfile(os.path.join(VENV, "pyvenv.cfg"))
     say(tr("Making .venv again: it is unfinished, broken or moved.") if again else tr("Making .venv."))
     base = getattr(sys, "_base_executable", sys.executable)  # not the Python in the .venv that is to go
-    if subprocess.call(
-        [base, "-m", "venv", VENV] + ["--clear"] * again, env=dict(os.environ, PYTHONUTF8="1")
-    ):
+    command = [base, "-m", "venv", VENV] + (["--clear"] if again else [])
+    if subprocess.call(command, env=dict(os.environ, PYTHONUTF8="1")):
         sys.exit(
             tr(
                 "Could not make %s.\nOn Debian or Ubuntu, install the python3-venv package. If the course is "
@@ -249,13 +255,13 @@ def prepare():
     root = os.fsencode(ROOT).decode("utf-8", "replace")  # the same in every locale
     stamp = {"root": root, "sha256": hashlib.sha256(b"".join(map(read, files))).hexdigest()}
     last = read_json(STAMP)
-    probe = "from importlib.util import find_spec as f; assert f('course_utils') and f('jupyterlab')"
+    probe = "from importlib.util import find_spec as f; assert f('course_cli') and f('jupyterlab')"
     if last == stamp and ask("-I", "-c", probe) is not None:
         return
 
-    name = platform_name()
     kept = venv_version() if last.get("root", root) == root else None
-    check_bundle(name, kept or "%d.%d" % sys.version_info[:2])
+    python = kept or "%d.%d" % sys.version_info[:2]
+    check_bundle(platform_name(python), python)
     if not kept:
         make_venv()
     elif os.path.exists(STAMP):
@@ -265,17 +271,29 @@ def prepare():
     write(STAMP, json.dumps(stamp))
 
 
+def pytest_options(arguments):
+    # type: (list[str]) -> list[str]
+    """pytest takes the paths in pyproject.toml from the working folder, which need not be this one."""
+    options = ["-c", os.path.join(ROOT, "pyproject.toml")]
+    options += ["--nbval-sanitize-with=" + os.path.join(ROOT, "tests", "sanitize.cfg")]
+    paths = [word.partition("::")[0] for word in arguments if not word.startswith("-")]
+    if not any(os.path.isdir(path) or path.endswith((".py", ".ipynb")) for path in paths):
+        options += [os.path.join(ROOT, "tests"), os.path.join(ROOT, "notebooks")]
+    return options + arguments
+
+
 def command_for(arguments):
-    # type: (list[str]) -> tuple[list[str], str, dict[str, str]]
-    """What to run, in which folder, with which variables."""
+    # type: (list[str]) -> tuple[list[str], dict[str, str]]
+    """What to run, with which variables. It runs in the working folder, so a relative path starts there."""
     env = environment()
     word = arguments[0] if arguments and re.match(r"[a-z]+$", arguments[0]) else None
     if word == "test":
-        return [PYTHON, "-m", "pytest"] + arguments[1:], ROOT, env
+        return [PYTHON, "-P", "-m", "pytest"] + pytest_options(arguments[1:]), env
+    if not (os.path.realpath(os.getcwd()) + os.sep).startswith(ROOT + os.sep):
+        env["COURSE_START_FOLDER"] = ROOT  # where to look for the course and its .env
     if word:
-        inside = (os.path.realpath(os.getcwd()) + os.sep).startswith(ROOT + os.sep)
-        return [os.path.join(BIN, "course")] + arguments, os.getcwd() if inside else ROOT, env
-    return [PYTHON, "-m", "course_cli.lab"] + arguments, ROOT, env
+        return [os.path.join(BIN, "course")] + arguments, env
+    return [PYTHON, "-P", "-m", "course_cli.lab"] + arguments, env
 
 
 def take_language(arguments):
@@ -324,8 +342,7 @@ def main(arguments):
     except OSError as error:
         sys.exit(tr("Could not install the course: %s") % error)
 
-    command, folder, env = command_for(arguments)
-    os.chdir(folder)
+    command, env = command_for(arguments)
     if not WINDOWS:
         os.execve(command[0], command, env)
     signal.signal(signal.SIGINT, lambda *_: None)  # Windows has no exec, and Ctrl+C is for the child

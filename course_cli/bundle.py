@@ -22,7 +22,7 @@ from . import layout, notebooks
 
 PARTS = (
     *layout.PARTS,
-    *("start.py", "update.py", "requirements.txt", "pyproject.toml", ".gitignore"),
+    *("start.py", "requirements.txt", "pyproject.toml", ".gitignore"),
     *("README.md", "README.ko.md", "LICENSE"),
     *("course_utils", "course_runtime", "course_cli", "conftest.py", "tests", "benchmarks", "classroom"),
     *("starter", "starter/.env.example", "starter/.gitignore"),
@@ -39,9 +39,9 @@ class Platform(NamedTuple):
     tags: list[str]
 
 
-def _linux(machine: str) -> Platform:
+def _linux(machine: str, glibc: int = 28) -> Platform:
     """pip takes a manylinux tag literally, so every older one is named too."""
-    versions = [*(f"_2_{minor}" for minor in range(28, 4, -1)), "2014", "2010", "1"]
+    versions = [*(f"_2_{minor}" for minor in range(glibc, 4, -1)), "2014", "2010", "1"]
     return Platform("linux", "Linux", machine, [f"manylinux{version}_{machine}" for version in versions])
 
 
@@ -149,10 +149,14 @@ def pins_for(requirements: str, name: str, python: str) -> list[str]:
 
 
 def _fetch_wheels(course: Path, name: str, python: str) -> None:
+    there = PLATFORMS[name]
+    if there.sys_platform == "linux" and python == "3.15":  # orjson has no wheel for an older glibc
+        there = _linux(there.platform_machine, glibc=39)
+
     def download(version: str, *wanted: str) -> None:
         command = [sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"]
         command += ["--dest", "wheels", "--only-binary", ":all:", "--implementation", "cp"]
-        command += [f"--python-version={version}", *(f"--platform={tag}" for tag in PLATFORMS[name].tags)]
+        command += [f"--python-version={version}", *(f"--platform={tag}" for tag in there.tags)]
         if subprocess.call([*command, *wanted], cwd=course):
             raise CourseError("pip could not fetch every wheel: its reason is above. No bundle was made.")
 

@@ -35,15 +35,6 @@ def place(name: str, language: str) -> str:
     return f"{folder}/{language}/{file}" if translated else name
 
 
-def belongs_to_a_lesson(name: str) -> bool:
-    return (name.startswith("notebooks/") and name.endswith(".ipynb")) or is_recording(name)
-
-
-def is_recording(name: str) -> bool:
-    """In any set: the first lies in data/recordings/ itself, and each later one in a folder there."""
-    return name.startswith("data/recordings/") and name.endswith(".json")
-
-
 def digest(content: bytes) -> str:
     return sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 

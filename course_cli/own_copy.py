@@ -1,87 +1,73 @@
-"""The learner's own copy of the lessons in a checkout. Git ignores it, and updates keep the work in it."""
+"""Making and updating a learner's own copy of the course. An update keeps the work in it, and runnable."""
 
 import json
 import re
-import shutil
-import subprocess
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from course_runtime.files import write_whole
-from course_runtime.replies import recordings
-from course_utils.language import tr
-from course_utils.paths import MANIFEST
+from course_utils.cli import starter_files
+from course_utils.language import msg, tr
+from course_utils.paths import MANIFEST, is_course
 
 from . import layout
-from .layout import Digests, belongs_to_a_lesson
 
-NAME = "my-course"
-PARTS = ("notebooks", "data", "docs")  # settings stay in one place, beside start.py
-# A call of setup() in a notebook's JSON: its lesson, and its set of recordings if it names one.
-SETUP = re.compile(r"""setup\(\\"([^\\]+)\\"(?:[^)]*?recordings=\\?["']([\w-]+))?""")
-
-
-def edits(checkout: Path) -> str:
-    """A notice of the uncommitted changes to the lessons' source. Empty if git knows of none."""
-    if not (checkout / ".git").exists() or not shutil.which("git"):
-        return ""
-    status = ["git", "-c", "core.quotePath=false", "status", "--short", "--", "notebooks", "data"]
-    done = subprocess.run(status, cwd=checkout, capture_output=True, encoding="utf-8", errors="replace")
-    return done.stdout and tr(
-        "The source of the lessons has changes that are not committed:\n{changes}"
-        "If this is your work as a learner, run `python update.py`. It moves the work to my-course/, where "
-        "it cannot stop `git pull` or fail the tests.",
-        changes=done.stdout,
-    )
+NAME = "my-course"  # the copy inside a checkout
+EXERCISES = "notebooks/exercises/"
+NOT_COPIED = (EXERCISES, "data/translations/")  # these are read from the installed course
+UNEDITED = ".course/unedited.txt"  # the digest of the cells of each lesson that was ever laid out here
+RELEASED = Path(__file__).with_name("unedited.txt")  # the same, for the editions that wrote no such list
+GENERATED_CELLS = ("setup-kernel", "setup-badge")
+# A notebook runs on all that is in such a folder if its code matches. Tools read the samples by themselves.
+SHARED = {
+    "data/samples/": r"\S",
+    "data/eval/": r"\S",
+    "notebooks/scripts/": r"\bscript\(|\bscripts\b",
+    "starter/": r"course_utils\.cli|course new",
+}
+NEWER = msg("To keep your work as it is, these have their newer versions in {name}/{edition}:")
 
 
-def prepare(checkout: Path) -> Path:
-    """Make or update the copy, say what happened, and return the folder to work in."""
-    copy = checkout / NAME
-    if notice := edits(checkout):  # only their author knows if they are answers or a better lesson
-        print(
-            notice,
-            tr("Until the changes are moved or committed, my-course/ is not made or updated."),
-            sep="\n",
-        )
-        return copy if (copy / "notebooks").is_dir() else checkout
-
-    shipped = layout.digests(checkout, layout.shipped_files(checkout, PARTS))
-    print(tr("Your copy of the course is in {copy}.", copy=copy))
-    if held := _update(copy, checkout, shipped):
-        edition = next(
-            name for n in count(2) if not _update(copy / (name := f"edition-{n}"), checkout, shipped)
-        )
-        lessons = sorted({Path(name).stem for name in held if belongs_to_a_lesson(name)})
-        print(
-            tr(
-                "To keep your work as it is, these have their newer versions in {name}/{edition}:",
-                name=NAME,
-                edition=edition,
-            )
-        )
-        print(*(f"  {name}" for name in lessons or sorted(held)), sep="\n")
-    return copy
+def update(folder: Path, source: Path, parts: tuple[str, ...]) -> None:
+    """Bring the copy up to date. If work is in the way, put the whole new edition in a subfolder."""
+    names = layout.shipped_files(source, parts)
+    names += [f"starter/{name}" for name in starter_files(source / "starter")]
+    shipped = layout.digests(source, (name for name in names if not name.startswith(NOT_COPIED)))
+    print(tr("Your copy of the course is in {copy}.", copy=folder))
+    if held := _bring_in(folder, source, shipped):
+        editions = (folder / f"edition-{number}" for number in count(2))
+        edition = next(each for each in editions if not _bring_in(each, source, shipped))
+        print(tr(NEWER, name=folder.name, edition=edition.name))
+        lessons = {Path(name).stem for name in held if name.endswith(".ipynb")}
+        print(*(f"  {name}" for name in sorted(lessons or held)), sep="\n")
 
 
-def _update(folder: Path, source: Path, shipped: Digests) -> set[str]:
-    """Bring in every new file that cannot harm the learner's work, and return the names of the rest."""
+def _bring_in(folder: Path, source: Path, shipped: layout.Digests) -> set[str]:
+    """Copy every new file that cannot harm the learner's work, and return the names of the rest."""
     laid = layout.read_digests(folder / MANIFEST) or {}
-    notebooks = [name for name in layout.shipped_files(folder, ("notebooks",)) if name.endswith(".ipynb")]
-    now = layout.digests(folder, {*laid, *shipped, *notebooks})
+    for name in [name for name in laid if name.startswith(EXERCISES)]:
+        if layout.digests(source, [name]).get(name) != laid[name]:  # a teacher's, and perhaps the only copy
+            del laid[name]
+    now = layout.digests(folder, laid | shipped)
+    lessons = {name for name in laid | shipped if name.endswith(".ipynb")}
+    unedited = {_cells_digest(source / name) for name in lessons & shipped.keys()}
+    for record in filter(Path.is_file, [RELEASED, folder / UNEDITED]):
+        unedited.update(record.read_text(encoding="utf-8", errors="replace").split())
+
     changed = {name for name in laid | shipped if laid.get(name) != shipped.get(name) != now.get(name)}
-    own = {name for name in now if now[name] not in (laid.get(name), shipped.get(name))}
-    work = [(folder / name).read_bytes() for name in own if name.endswith(".ipynb")]
+    edited = {name for name in now if now[name] not in (laid.get(name), shipped.get(name))}
+    edited -= {name for name in edited & lessons if _cells_digest(folder / name) in unedited}
+    held = changed & edited
+    for name in _notebooks(folder) - (lessons - edited):
+        held |= _needs(folder, name, changed if laid else changed & now.keys())
+    # A lesson runs only on the files of one edition. If one of them is held, so are it and the others.
+    sets = [_needs(folder, name, changed) | _needs(source, name, changed) for name in lessons if held]
+    while joined := [files for files in sets if files & held and files - held]:
+        held = held.union(*joined)
 
-    held = {name for name in changed & now.keys() if name in own or any(_needs(text, name) for text in work)}
-    # A lesson runs only on the recording, samples and scripts of its own edition, so they stay together.
-    stems = {Path(name).stem for name in held if belongs_to_a_lesson(name)}
-    held |= {name for name in changed if belongs_to_a_lesson(name) and Path(name).stem in stems}
-    if any(_is_shared(name) for name in held):
-        held |= {name for name in changed if _is_shared(name) or belongs_to_a_lesson(name)}
-
+    write_whole(folder / UNEDITED, "\n".join(sorted(unedited)) + "\n")
     for name in (changed | shipped.keys() - now.keys()) - held:
-        if name in now:  # no edits were seen in it, but nothing is ever deleted
+        if name in now:  # it has no edits, but it may have outputs, and nothing is ever deleted
             old = folder / ".course" / "replaced" / now[name][:8] / name
             write_whole(old, (folder / name).read_bytes())
         if name in shipped:
@@ -94,13 +80,48 @@ def _update(folder: Path, source: Path, shipped: Digests) -> set[str]:
     return held & shipped.keys()
 
 
-def _is_shared(name: str) -> bool:
-    """Whether this is sample data or a script, which several lessons may run on."""
-    return name.startswith(("data/samples/", "data/eval/", "notebooks/scripts/")) and not name.endswith(".md")
+def _notebooks(folder: Path) -> set[str]:
+    """At any depth, but not those that are hidden, or in an edition or an export with data of its own."""
+    found = set()
+    for path in folder.rglob("*.ipynb"):
+        name = path.relative_to(folder)
+        between = name.parents[:-1]
+        if not any(step.name.startswith(".") or is_course(folder / step) for step in between):
+            found.add(name.as_posix())
+    return found
 
 
-def _needs(notebook: bytes, name: str) -> bool:
-    if layout.is_recording(name):
-        named = SETUP.findall(notebook.decode(errors="replace"))
-        return name in [f"data/{recordings.file_name(lesson, set_name)}" for lesson, set_name in named]
-    return _is_shared(name) and (name.startswith("data/") or b"script(" in notebook)
+def _cells(path: Path) -> list[tuple[str, str]]:
+    """The type and text of each cell that a person wrote. A damaged notebook counts as one cell of code."""
+    content = path.read_bytes() if path.is_file() else b""
+    try:
+        written = [cell for cell in json.loads(content)["cells"] if cell.get("id") not in GENERATED_CELLS]
+        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in written]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return [("code", content.decode(errors="replace"))]
+    return [(kind, text) for kind, text in cells if text.strip()]  # running the last cell adds an empty one
+
+
+def _cells_digest(path: Path) -> str:
+    return layout.digest(json.dumps(_cells(path)).encode())
+
+
+def _needs(root: Path, notebook: str, names: set[str]) -> set[str]:
+    """Those of the names that the notebook cannot run without, its own included."""
+    code = "\n".join(text for kind, text in _cells(root / notebook) if kind == "code")
+    shared = tuple(folder for folder, sign in SHARED.items() if re.search(sign, code))
+    needed = {name for name in names if name.startswith(shared) and name != "data/samples/README.md"}
+    scripts = root.glob("notebooks/scripts/*.py") if "notebooks/scripts/" in shared else []
+    for program in [code, *(path.read_text(encoding="utf-8", errors="replace") for path in scripts)]:
+        needed |= _named_in(program, names)
+    return needed | ({notebook} & names)
+
+
+def _named_in(code: str, names: set[str]) -> set[str]:
+    """The recordings and diagrams that code names in quotes, as in `setup("00_setup", recordings="a")`."""
+    quoted = set(re.findall(r"""["']([^"'\\\n]+)(?=\\?["'])""", code))
+    folders = {"data/diagrams", *(f"data/recordings/{word}" for word in quoted)}
+    if "recordings=" not in code:
+        folders.add("data/recordings")
+    paths = map(PurePosixPath, names)
+    return {str(path) for path in paths if str(path.parent) in folders and path.stem in quoted}

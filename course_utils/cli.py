@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .errors import CourseError
 from .language import tr
-from .paths import SHIPPED
+from .paths import SHIPPED, course_file
 
 STARTER = SHIPPED / "starter"
 # Only these are copied, so the keys, databases and caches of a starter that has been run stay behind.
@@ -21,16 +21,20 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    return copy(STARTER, args)
+
+
+def copy(starter: Path, args: Namespace) -> int:
     folder: Path = args.folder.expanduser()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CourseError(
             "{folder} already exists and is not an empty folder. Choose another name.", folder=folder
         )
-    if not all((STARTER / name).is_file() for name in FILES):
+    if not all((starter / name).is_file() for name in FILES):
         raise CourseError(
-            "The starter is missing or incomplete in {starter}. Install the course again.", starter=STARTER
+            "The starter is missing or incomplete in {starter}. Install the course again.", starter=starter
         )
-    contents = {name: (STARTER / name).read_bytes() for name in starter_files()}
+    contents = {name: (starter / name).read_bytes() for name in starter_files(starter)}
     for name, content in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("xb") as file:
@@ -39,9 +43,9 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def starter_files() -> list[str]:
-    found = (path for folder in FOLDERS for path in (STARTER / folder).rglob("*"))
-    names = [p.relative_to(STARTER).as_posix() for p in found if p.is_file() and p.suffix in SUFFIXES]
+def starter_files(starter: Path = STARTER) -> list[str]:
+    found = (path for folder in FOLDERS for path in (starter / folder).rglob("*"))
+    names = [p.relative_to(starter).as_posix() for p in found if p.is_file() and p.suffix in SUFFIXES]
     return [*FILES, *sorted(name for name in names if "/." not in name)]
 
 
@@ -50,6 +54,6 @@ if __name__ == "__main__":
     command.add_argument("command", choices=["new"])
     arguments(command)
     try:
-        raise SystemExit(run(command.parse_args()))
+        raise SystemExit(copy(course_file("starter"), command.parse_args()))  # of the notebook's own edition
     except (CourseError, OSError) as error:
         raise SystemExit(str(error)) from None

@@ -1,6 +1,7 @@
 """Finding the course's files, and reading and writing them."""
 
 import json
+import os
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -11,11 +12,14 @@ from .shipped import SHIPPED as SHIPPED
 
 MANIFEST = ".course/edition.json"  # `course lab` notes here the digest of each file as it laid it out
 EXPORT_MARK = ".course-export"  # and `course export` here
+# start.py names its folder here when it is run from outside it. Programs that we start do not inherit that.
+_STARTED_FOR = os.environ.pop("COURSE_START_FOLDER", "")
 
 
 def upward() -> list[Path]:
     """The working folder, then each folder above it."""
-    return [Path.cwd(), *Path.cwd().parents]
+    here = Path(_STARTED_FOR or Path.cwd())
+    return [here, *here.parents]
 
 
 def is_checkout(folder: Path) -> bool:

@@ -74,6 +74,12 @@ def test_a_bundle_holds_the_course_and_nothing_private(downloads, tmp_path):
     assert {"--platform=win_amd64", "windows==1", "early==1", "late==1", "hatchling", "uv"} <= set(downloads)
 
 
+@pytest.mark.parametrize(("python", "newest"), [("3.14", 28), ("3.15", 39)])
+def test_a_linux_bundle_asks_for_the_oldest_glibc_that_has_every_wheel(downloads, python, newest):
+    assert main(["bundle", "usb", "--platform", "linux", "--python", python]) == 0
+    assert next(word for word in downloads if "manylinux" in word).endswith(f"_2_{newest}_x86_64")
+
+
 def test_the_model_in_a_bundle_is_found_and_checked_from_the_learners_copy(downloads, tmp_path, monkeypatch):
     monkeypatch.setenv("COURSE_CACHE_DIR", str(tmp_path / "teacher"))
     write_whole(weights.folder() / weights.READY[1], b"GGUF and weights")

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from course_cli import main, notebooks
 from course_utils import data_path, paths
 
-RECORDING = "data/recordings/03_manual_tool_loop.json"
+RECORDING = "data/recordings/smollm3/03_manual_tool_loop.json"
 
 
 @pytest.mark.parametrize(
@@ -23,21 +23,25 @@ RECORDING = "data/recordings/03_manual_tool_loop.json"
     ids=["checkout", "lab", "export", "copied by hand"],
 )
 def test_a_course_is_found_from_below_another_notebooks_folder(marks, tmp_path, monkeypatch):
-    released.write(tmp_path, marks | {"data/Modelfile": b"", "notebooks/x/notebooks/thesis.ipynb": b""})
+    released.write(
+        tmp_path, marks | {"data/samples/README.md": b"", "notebooks/x/notebooks/thesis.ipynb": b""}
+    )
     monkeypatch.chdir("notebooks/x")
     assert notebooks.course_folder() == tmp_path
-    assert data_path("Modelfile") == tmp_path / "data/Modelfile"
+    assert data_path("samples/README.md") == tmp_path / "data/samples/README.md"
 
 
 @pytest.mark.parametrize("command", ["stamp", "export", "record", "progress", "bundle"])
 def test_someone_elses_notebooks_are_not_read_run_or_written(command, tmp_path, monkeypatch, capsys):
     thesis = tmp_path / "notebooks/thesis.ipynb"
     notebooks.write(thesis, new_notebook(cells=[new_code_cell("open('ran', 'w').close()")]))
-    released.write(tmp_path, {"data/Modelfile": b"", "data/recordings/a.json": b"{}", "projects/x/a.py": b""})
+    released.write(
+        tmp_path, {"data/samples/README.md": b"", "data/recordings/a.json": b"{}", "projects/x/a.py": b""}
+    )
     before = thesis.read_bytes(), set(tmp_path.rglob("*"))
     monkeypatch.chdir("projects/x")
     assert notebooks.course_folder() == paths.SHIPPED
-    assert data_path("Modelfile") == paths.SHIPPED / "data/Modelfile"
+    assert data_path("samples/README.md") == paths.SHIPPED / "data/samples/README.md"
 
     monkeypatch.setattr(notebooks, "SHIPPED", Path("a wheel"))
     assert main([command]) == 1

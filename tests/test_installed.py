@@ -45,8 +45,9 @@ def assert_lessons_pass(venv, *notebooks):
 
 
 def package_files(venv):
-    [package] = venv.glob("Lib/site-packages/course_utils" if os.name == "nt" else "lib/*/*/course_utils")
-    files = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    packages = "Lib/site-packages/course_*" if os.name == "nt" else "lib/*/*/course_*"
+    assert {path.name for path in venv.glob(packages)} == {"course_cli", "course_runtime", "course_utils"}
+    files = (path for path in venv.glob(f"{packages}/**/*") if path.is_file() and path.suffix != ".pyc")
     return {path: sha256(path.read_bytes()).digest() for path in files}
 
 
@@ -70,10 +71,27 @@ def test_lab_lays_out_the_course_and_opens_it(from_wheel, tmp_path):
     assert package_files(from_wheel) == before
 
 
-def test_every_lesson_runs(from_wheel, tmp_path):
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("git")
+    return install(publish(copy_course(folder / "repository")), folder / "venv")
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(from_wheel, from_git):
+    wheel, git = (
+        {path.relative_to(venv): digest for path, digest in package_files(venv).items()}
+        for venv in (from_wheel, from_git)
+    )
+    assert wheel == git
+
+
+@pytest.mark.parametrize("folder", ["notebooks", "notebooks/ko"])
+def test_every_lesson_runs(from_wheel, tmp_path, folder):
     before = package_files(from_wheel)
     run(program(from_wheel, "course"), "lab", "--no-open", tmp_path)
-    assert_lessons_pass(from_wheel, *sorted(tmp_path.glob("notebooks/*.ipynb")))
+    lessons = sorted(tmp_path.glob(f"{folder}/*.ipynb"))
+    assert len(lessons) == len(list(ROOT.glob("notebooks/*.ipynb")))
+    assert_lessons_pass(from_wheel, *lessons)
     assert package_files(from_wheel) == before
 
 
@@ -87,10 +105,8 @@ def test_a_kept_notebook_survives_an_upgrade_from_git_and_still_runs(tmp_path):
     assert work != kept.read_bytes()
     kept.write_bytes(work)
 
-    (repository / "data/recordings/00_setup.json").write_bytes(
-        b'{"format": 1}'
-    )  # of no use to the old lesson
+    (repository / "data/recordings/smollm3/00_setup.json").write_bytes(b"of no use to the old lesson")
     install(publish(repository), venv)
-    assert run(*lay_out).split()[-3:] == ["newer", "versions:", "00_setup"]
+    assert run(*lay_out).endswith("edition-2:\n  00_setup\n")
     assert kept.read_bytes() == work
     assert_lessons_pass(venv, kept)

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from course_cli import lab, main
-from course_utils import data_path, script
 
 FILES = {
     "notebooks/00_setup.ipynb": "zero",
@@ -23,7 +22,7 @@ def put(folder, files):
 
 
 def files_in(folder):
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != "edition.json")
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != ".course")
     return {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in paths}
 
 
@@ -36,7 +35,7 @@ def shipped(tmp_path, monkeypatch):
 
 @pytest.fixture
 def mine(shipped, tmp_path):
-    lab.lay_out(tmp_path / "내 강의")
+    lab.start(tmp_path / "내 강의", None)
     return tmp_path / "내 강의"
 
 
@@ -55,45 +54,10 @@ def test_running_again_keeps_edits_and_restores_what_is_missing(mine, monkeypatc
     assert "newer" not in capsys.readouterr().out
 
 
-def test_an_upgrade_goes_beside_the_old_edition_and_names_its_lessons(shipped, mine, monkeypatch):
-    put(mine, {"notebooks/02_two.ipynb": "my work"})
-    before = files_in(mine)
-    newer = {"data/recordings/01_one.json": "new replies", "notebooks/03_three.ipynb": "three"}
-    put(shipped, newer | {"notebooks/scripts/server.py": "new server"})
-    assert lab.lay_out(mine).endswith("Lessons with newer versions:\n  01_one\n  03_three (new)")
-    [edition] = mine.glob("edition-*")
-    assert files_in(edition) == files_in(shipped)
-    assert {name: text for name, text in files_in(mine).items() if "edition" not in name} == before
-
-    for folder, age in [(mine, ""), (edition, "new ")]:
-        monkeypatch.chdir(folder / "notebooks")
-        assert data_path("recordings/01_one.json").read_text(encoding="utf-8") == f"{age}replies"
-        assert script("server.py").read_text(encoding="utf-8") == f"{age}server"
-
-
-def test_edits_in_a_newer_edition_survive_too(shipped, mine):
-    put(shipped, {"notebooks/01_one.ipynb": "second"})
-    lab.lay_out(mine)
-    put(next(mine.glob("edition-*")), {"notebooks/01_one.ipynb": "my work"})
-    lab.lay_out(mine)
-    put(shipped, {"notebooks/01_one.ipynb": "third"})
-    lab.lay_out(mine)
-    texts = {path.read_text(encoding="utf-8") for path in mine.rglob("01_one.ipynb")}
-    assert texts == {"one", "my work", "third"}
-
-
-def test_line_ends_do_not_make_an_edition(shipped, tmp_path):
-    put(shipped, {"notebooks/01_one.ipynb": "a\nb\n"})
-    lab.lay_out(tmp_path / "mine")
-    put(shipped, {"notebooks/01_one.ipynb": "a\r\nb\r\n"})
-    assert "edition" not in lab.lay_out(tmp_path / "mine").removeprefix(f"The course is in {tmp_path}")
-
-
-@pytest.mark.parametrize("record", ["{", "[1]", "null"])
-def test_a_damaged_record_loses_nothing(mine, record):
-    put(mine, {lab.MANIFEST: record, "notebooks/01_one.ipynb": "my work"})
-    lab.lay_out(mine)
-    assert files_in(mine)["notebooks/01_one.ipynb"] == "my work"
+def test_a_folder_with_other_notebooks_gets_the_course_itself(shipped, tmp_path):
+    put(tmp_path / "work", {"thesis.ipynb": "mine"})
+    assert main(["lab", "--no-open", "work"]) == 0
+    assert files_in(tmp_path / "work") == FILES | {"thesis.ipynb": "mine"}
 
 
 def test_a_file_or_the_package_itself_is_refused(shipped, tmp_path, capsys):
@@ -136,5 +100,6 @@ def test_jupyterlab_starts_in_the_folder_with_no_settings_frozen_from_dotenv(min
     monkeypatch.setattr(lab.signal, "signal", lambda *_: None)
     with pytest.raises(SystemExit):
         main(["lab", str(mine), "--port", "9000"])
-    assert seen["folder"] == mine and seen["command"][-1] == "--port=9000"
+    assert seen["folder"] == tmp_path  # so a relative path in an option keeps its meaning
+    assert {f"--ServerApp.root_dir={mine}", "--port=9000"} <= set(seen["command"])
     assert "COURSE_MODEL" not in seen["env"] and seen["env"]["OLLAMA_HOST"] == "127.0.0.1:1"

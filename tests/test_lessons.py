@@ -10,11 +10,10 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
-import released
 from nbformat.v4 import new_code_cell
 
 from benchmarks import edits
-from course_cli import export, layout, modelfile, notebooks, record, running, setup_cell
+from course_cli import export, notebooks, record, running, setup_cell
 from course_cli.notebooks import notes
 from course_runtime.engine import weights
 from course_runtime.replies import recordings
@@ -85,16 +84,6 @@ def test_the_recording_is_of_the_current_reference_model(path):
     reference = [f"local:{Path(file).stem}" for file in (weights.BUILT, weights.READY[1])]
     assert recording.model in reference, "the prose describes the reference model's replies"
     assert recording.modelfile_sha256 == weights.template_digest(), "the template changed: record again"
-
-
-def test_the_released_set_is_unchanged_and_is_of_its_modelfile():
-    paths = list(ROOT.glob("data/recordings/*.json"))
-    now = {path.relative_to(ROOT).as_posix(): layout.digest(path.read_bytes()) for path in paths}
-    assert now == {
-        name: layout.digest(text) for name, text in released.files().items() if layout.is_recording(name)
-    }
-    made_by = {(each.model_name, each.modelfile_sha256) for each in map(recordings.read, paths)}
-    assert made_by == {(modelfile.REFERENCE, modelfile.digest())}, "data/Modelfile must not change"
 
 
 @each_lesson

@@ -6,15 +6,13 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
-import nbformat
 import pytest
-import released
 from langchain.agents import create_agent
 from lesson_checks import module_of
 from nbformat.v4 import new_code_cell, new_notebook
 
 from course_cli import notebooks, running
-from course_utils import ScriptedModel, call, script
+from course_utils import ScriptedModel, call
 
 ROOT = Path(__file__).resolve().parent.parent
 OFFLINE = running.RECORDED | {"PYTHONPATH": str(ROOT / "tests" / "no_network")}
@@ -114,19 +112,3 @@ def test_19s_router_and_writer_get_their_schemas_from_a_current_claude_model():
     exec("\n".join(re.findall(r"(?m)^.*with_structured_output.*$", code)), names)  # noqa: S102
     assert names["router"].invoke("Hello!").kind == "chat"
     assert names["writer"].invoke("Hello!").answer.text == "Fine."
-
-
-def test_the_released_capstone_runs_on_the_shipped_scripts_as_it_does_on_colab():
-    saved = nbformat.reads(released.files()["notebooks/19_capstone.ipynb"].decode(), 4)
-    assert script("assistant_setup.py") == ROOT / "notebooks/scripts/assistant_setup.py"  # no copy here
-    ran = running.run(saved, Path.cwd(), OFFLINE).notebook
-
-    def shown_by(notebook, code):
-        return next(running.text_of(c) for c in notebook.cells if c.cell_type == "code" and code in c.source)
-
-    terminal = "subprocess.run(program"
-    assert (
-        shown_by(ran, terminal).partition("\nYou: ")[2] == shown_by(saved, terminal).partition("\nYou: ")[2]
-    )
-    assert "Edward J. Hu [arXiv:2106.09685]" in shown_by(ran, terminal)
-    assert shown_by(ran, "server = start_server") == shown_by(saved, "server = start_server")

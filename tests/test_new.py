@@ -79,6 +79,14 @@ def test_a_missing_starter_is_explained(tmp_path, monkeypatch, capsys):
     assert not Path("desk").exists()
 
 
+def test_a_kept_notebook_gets_the_starter_of_its_own_edition(tmp_path):
+    assert main(["lab", "--no-open", "mine"]) == 0
+    assert contents("mine/starter") == shipped()
+    Path("mine/starter/README.md").write_bytes(b"kept")
+    run(sys.executable, "-m", "course_utils.cli", "new", tmp_path / "desk", cwd="mine/notebooks")
+    assert contents("desk") == shipped() | {"README.md": b"kept"}
+
+
 @pytest.mark.delivery
 def test_it_copies_from_the_wheel(tmp_path):
     source = copy_course(tmp_path / "source")
@@ -87,7 +95,7 @@ def test_it_copies_from_the_wheel(tmp_path):
         assert [name for name in wheel.namelist() if name.endswith(("/.env", "checkpoints.sqlite"))] == []
         wheel.extractall(tmp_path / "site")
     env = environment(PYTHONPATH=str(tmp_path / "site"))
-    where = run(sys.executable, "-c", "from course_cli.new import STARTER; print(STARTER)", env=env)
+    where = run(sys.executable, "-c", "from course_utils.cli import STARTER; print(STARTER)", env=env)
     assert f"site{os.sep}course_utils{os.sep}_course" in where
     run(sys.executable, "-m", "course_cli", "new", "desk", env=env)
     assert contents("desk") == shipped()

@@ -62,7 +62,7 @@ def pretend(monkeypatch, system, machine, detail):
 )
 def test_platforms_with_wheels(monkeypatch, system, machine, detail, name):
     pretend(monkeypatch, system, machine, detail)
-    assert start.platform_name() == name
+    assert start.platform_name("3.14") == name
     assert name in bundle.PLATFORMS
 
 
@@ -80,7 +80,15 @@ def test_platforms_with_wheels(monkeypatch, system, machine, detail, name):
 def test_platforms_without_wheels_are_named(monkeypatch, system, machine, detail, named):
     pretend(monkeypatch, system, machine, detail)
     with pytest.raises(SystemExit, match=named):
-        start.platform_name()
+        start.platform_name("3.14")
+
+
+def test_python_3_15_needs_the_glibc_of_orjsons_wheel(monkeypatch):
+    pretend(monkeypatch, "Linux", "x86_64", "glibc:2.39")
+    assert start.platform_name("3.15") == "linux"
+    pretend(monkeypatch, "Linux", "x86_64", "glibc:2.36")
+    with pytest.raises(SystemExit, match="(?s)needs glibc 2.39, and this Linux has 2.36.*3.11 to 3.14"):
+        start.platform_name("3.15")
 
 
 def test_a_python_newer_than_the_pins_is_named(monkeypatch):
@@ -106,13 +114,35 @@ def test_pips_mirror_is_handed_to_uv():
 
 
 def test_arguments_reach_the_right_program():
-    assert start.command_for(["test", "-k", "x"])[0] == [start.PYTHON, "-m", "pytest", "-k", "x"]
+    command = start.command_for(["test", "-k", "x"])[0]
+    assert command[3] == "pytest" and command[-3:] == [str(ROOT / "notebooks"), "-k", "x"]
     for name in [*COMMANDS, "docter"]:
         command = start.command_for([name, "x"])[0]
         assert [Path(command[0]).name, *command[1:]] == ["course", name, "x"]
     for argument in ["--port=9000", "notebooks/00_setup.ipynb"]:
         command = start.command_for([argument])[0]
-        assert (command[2], command[-1]) == ("course_cli.lab", argument)
+        assert (command[3], command[-1]) == ("course_cli.lab", argument)
+
+
+def start_here(*arguments):
+    """What start.py does after the install, with this test run's own Python."""
+    code = "import os, sys, start; start.prepare = lambda: None; start.PYTHON = sys.executable; "
+    code += "start.BIN = os.path.dirname(sys.executable); sys.exit(start.main(sys.argv[1:]))"
+    return run(sys.executable, "-c", code, *arguments, env=environment(PYTHONPATH=str(ROOT)))
+
+
+def test_a_relative_path_starts_in_the_working_folder(tmp_path):
+    start_here("new", "desk")
+    assert (tmp_path / "desk/README.md").is_file()
+    (tmp_path / "test_mine.py").write_text("def test_it():\n    pass\n", encoding="utf-8")
+    assert "1 passed" in start_here("test", "test_mine.py", "--junitxml=report.xml")
+    assert (tmp_path / "report.xml").is_file()
+
+
+def test_the_course_and_its_settings_are_those_beside_start_py(tmp_path):
+    (tmp_path / ".course-export").write_bytes(b"")
+    (tmp_path / ".env").write_bytes(b"COURSE_MODEL=of-another-project")
+    assert str(ROOT) in start_here("progress", "0")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
@@ -190,7 +220,7 @@ def test_what_windows_users_bring(tmp_path):
     command = [sys.executable, course / "start.py"]
     assert "Trying pip" not in run(*command, "progress", env=env)
     with idle_proxy() as proxy:
-        said = run(*command, "test", "notebooks/00_setup.ipynb", env=env | proxy)
+        said = run(*command, "test", course / "notebooks/00_setup.ipynb", env=env | proxy)
     assert " passed" in said and "Installing" not in said
 
 

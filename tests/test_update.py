@@ -1,60 +1,40 @@
-"""A learner's clone, with real git: work in it survives every update, and never stops one."""
+"""An update of a learner's copy, in a checkout and outside one: work survives it, with all that it needs."""
 
+import json
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
-import released
 from delivery import ROOT, environment, run
+from released import write
 
-from course_cli import lab, layout, main, own_copy
+from course_cli import lab, layout, main
 from course_utils import data_path
+from course_utils.paths import MANIFEST
 
-pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
-
-ONE, TWO = "notebooks/01_defining_tools.ipynb", "notebooks/02_bind_tools.ipynb"
-REPLIES_ONE, REPLIES_TWO = "data/recordings/01_defining_tools.json", "data/recordings/02_bind_tools.json"
-STAFF = "data/samples/staff.jsonl"
-OLD = released.files()
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 
 
-def retitled(name, title):
-    return OLD[name].replace(b'"# 0', b'"# ' + title + b" 0", 1)
+def notebook(*sources, **extra):
+    cells = [{"cell_type": "code", "source": source, **extra} for source in sources]
+    return json.dumps({"cells": cells}).encode()
 
 
-WORK = {
-    ONE: retitled(ONE, b"My"),
-    "notebooks/02_bind_tools-Copy1.ipynb": retitled(TWO, b"Copy"),
-    "notebooks/내 메모.txt": b"notes",
-    "notebooks/chats.sqlite": b"chats",
-    "notebooks/.env": b"# mine",
-    "notebooks/.course/solved/00_mark": b"",
-    STAFF: OLD[STAFF] + b'{"name": "Mine"}\n',
-    ".env.example": b"# edited",
-}
-NEW = {
-    ONE: retitled(ONE, b"New"),
-    TWO: retitled(TWO, b"New"),
-    REPLIES_ONE: OLD[REPLIES_ONE] + b"\n",
-    REPLIES_TWO: OLD[REPLIES_TWO] + b"\n",
-    "docs/models.md": b"new",
-}
+def lesson(name, *sources, **extra):
+    return notebook(f'setup("{name}", recordings="a")', *sources, **extra)
 
 
-def isolated():
-    """Git's variables, with none of this user's settings."""
-    who = {f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
-    return environment(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", LC_ALL="C.UTF-8", **who)
-
-
-def git(*arguments, cwd=None, status=0):
-    return run("git", *arguments, cwd=cwd, env=isolated(), status=status)
-
-
-def update(status=0):
-    return run(sys.executable, "update.py", env=isolated(), status=status)
+ONE, TWO = "notebooks/01_one.ipynb", "notebooks/02_two.ipynb"
+REPLIES_ONE, REPLIES_TWO = "data/recordings/a/01_one.json", "data/recordings/a/02_two.json"
+STAFF, POLICY = "data/samples/staff.jsonl", "data/samples/shop_docs/returns.md"
+SCRIPT, DIAGRAM, STARTER = "notebooks/scripts/server.py", "data/diagrams/loop.dot", "starter/README.md"
+OLD = {ONE: lesson("01_one"), TWO: lesson("02_two"), SCRIPT: b'setup("02_two", recordings="a")'}
+OLD |= dict.fromkeys([REPLIES_ONE, REPLIES_TWO, STAFF, POLICY, DIAGRAM, STARTER, "docs/models.md"], b"old")
+NEW = {ONE: lesson("01_one", "new"), TWO: lesson("02_two", "new")}
+NEW |= dict.fromkeys([REPLIES_ONE, REPLIES_TWO, "docs/models.md"], b"new")
+MINE = lesson("01_one", "my answer")
+CHECKOUT = {"start.py": b"", "course_utils/__init__.py": b""}
 
 
 def start():
@@ -65,195 +45,219 @@ def holds(folder, files):
     assert [name for name, content in files.items() if Path(folder, name).read_bytes() != content] == []
 
 
-@pytest.fixture
-def publish(tmp_path, monkeypatch):
-    """The working folder is a clone of the release. Upstream has moved on, and this commits more there."""
-    upstream = tmp_path / "upstream"
-
-    def commit(files):
-        released.write(upstream, files)
-        git("add", ".", cwd=upstream)
-        git("commit", "-m", "An edition", cwd=upstream)
-
-    git("init", "--initial-branch=main", upstream)
-    commit(OLD | {"course_utils/__init__.py": b""})
-    git("clone", upstream, "내 강의")
-    monkeypatch.chdir("내 강의")
-    commit({name: (ROOT / name).read_bytes() for name in ("start.py", "update.py", ".gitignore")})
-    return commit
+def old(*names):
+    return {name: OLD[name] for name in names}
 
 
-@pytest.fixture
-def copy(publish):
-    """A clone of today's course, started once."""
-    git("pull")
-    start()
-    return Path(own_copy.NAME)
+@pytest.fixture(params=["checkout", "wheel"])
+def publish(request, tmp_path, monkeypatch):
+    """The working folder is a copy of the old edition. This changes the installed course, and starts it."""
+    source = write(tmp_path / "내 강의", OLD | CHECKOUT if request.param == "checkout" else OLD)
+    copy = (source if request.param == "checkout" else tmp_path) / "my-course"
+    monkeypatch.setattr(lab, "SHIPPED", source)
+    assert main(["lab", "--no-open", str(copy)]) == 0
+    monkeypatch.chdir(copy)
 
-
-def fetch_the_script():
-    for line in ("git fetch", "git checkout origin/main -- update.py"):
-        assert line in (ROOT / "docs/install.md").read_text(encoding="utf-8")
-        git(*line.split()[1:])
-
-
-def assert_moved_and_up_to_date():
-    assert git("status", "--short") == ""
-    holds(".", NEW)
-    start()
-    holds("my-course", WORK | {name: OLD[name] for name in (REPLIES_ONE, REPLIES_TWO)})
-    holds("my-course/edition-2", NEW)
-
-
-def test_the_first_pull_of_an_old_clone(publish, monkeypatch):
-    released.write(Path(), WORK)
-    publish(NEW)
-    git("config", "pull.rebase", "true")
-    assert "commit or stash" in git("pull", status=128)
-    fetch_the_script()
-    assert ONE in update()
-    assert_moved_and_up_to_date()
-    assert "moved" not in update() and not list(Path("my-course").glob("edition-moved*"))
-    monkeypatch.chdir("my-course/notebooks")
-    assert data_path("samples/staff.jsonl").read_bytes() == WORK[STAFF]
-
-
-def test_after_a_stash_that_came_back_with_conflicts(publish):
-    released.write(Path(), WORK)
-    publish(NEW)
-    git("stash")
-    git("pull")
-    git("stash", "pop", status=1)
-    update()
-    assert_moved_and_up_to_date()
-    assert b"<<<<<<<" in Path("my-course", ONE + ".merged").read_bytes()
-
-
-def test_work_in_commits_is_moved_only_when_its_author_says_so(publish):
-    released.write(Path(), WORK)
-    git("commit", "-am", "My answers")
-    publish(NEW)
-    git("pull", "--no-rebase", status=1)
-    fetch_the_script()
-    assert "git merge --abort" in update(status=1)
-    git("merge", "--abort")
-    fetch_the_script()
-    advice = update(status=1)
-    holds(".", WORK)
-    for line in advice.splitlines()[-2:]:
-        git(*line.split()[1:])
-    update()
-    assert_moved_and_up_to_date()
-
-
-def test_a_failed_pull_loses_nothing(publish, tmp_path):
-    released.write(Path(), WORK)
-    fetch_the_script()
-    (tmp_path / "upstream").rename(tmp_path / "gone")
-    assert "`git pull` failed" in update(status=1)
-    holds("my-course", WORK)
-
-
-def test_work_in_the_copy_and_generated_files_do_not_show_in_git(copy, publish):
-    released.write(copy, WORK)
-    released.write(Path(), {"solved/html/00.html": b"", "notebooks/chats.sqlite-wal": b""})
-    publish(NEW)
-    git("pull")
-    assert_moved_and_up_to_date()
-
-
-def test_lessons_with_no_work_are_updated_in_place(copy, publish, capsys):
-    released.write(copy, {ONE: WORK[ONE]})
-    git("mv", "notebooks/19_capstone.ipynb", "notebooks/20_capstone.ipynb", cwd="../upstream")
-    publish(NEW)
-    git("pull")
-    start()
-    holds(copy, NEW | {ONE: WORK[ONE], REPLIES_ONE: OLD[REPLIES_ONE]})
-    assert capsys.readouterr().out.endswith("my-course/edition-2:\n  01_defining_tools\n")
-    assert [path.name for path in copy.glob("notebooks/*capstone*")] == ["20_capstone.ipynb"]
-    assert [path.read_bytes() for path in copy.glob(f".course/replaced/*/{TWO}")] == [OLD[TWO]]
-
-
-def test_each_notebook_keeps_the_recording_of_its_own_set(copy, publish, capsys):
-    later = {name: name.replace("recordings/", "recordings/later/") for name in (REPLIES_ONE, REPLIES_TWO)}
-    moved = {
-        name: OLD[name].replace(b'_tools\\")', b'_tools\\", recordings=\\"later\\")') for name in (ONE, TWO)
-    }
-    assert moved[ONE] != OLD[ONE]
-    mine = {"notebooks/mine-1.ipynb": moved[ONE], "notebooks/mine-2.ipynb": OLD[TWO]}
-    for content in (b"first", b"second"):
-        publish(moved | dict.fromkeys(later.values(), content))
-        git("pull")
+    def change(files, without=()):
+        write(source, files)
+        for name in without:
+            (source / name).unlink()
         start()
-        released.write(copy, mine)
-    holds(copy, {later[REPLIES_ONE]: b"first", later[REPLIES_TWO]: b"second", REPLIES_TWO: OLD[REPLIES_TWO]})
-    assert capsys.readouterr().out.endswith("my-course/edition-2:\n  01_defining_tools\n")
+
+    return change
 
 
-def test_new_samples_keep_every_lesson_with_its_own_edition(copy, publish):
-    released.write(copy, {ONE: WORK[ONE]})
-    publish(NEW | {STAFF: b"new"})
-    git("pull")
+def test_lessons_with_no_work_are_updated_in_place(publish, capsys):
+    write(Path(), {ONE: MINE})
+    publish(NEW)
+    holds(".", NEW | {ONE: MINE} | old(REPLIES_ONE))
+    holds("edition-2", OLD | NEW)
+    assert capsys.readouterr().out.endswith("my-course/edition-2:\n  01_one\n")
+
+
+def test_running_and_saving_is_no_edit_and_the_saved_file_is_kept(publish):
+    saved = lesson("01_one", "", outputs=[{"text": "mine"}], id="a")
+    write(Path(), {ONE: saved})
     start()
-    holds(copy, {ONE: WORK[ONE], TWO: OLD[TWO], STAFF: OLD[STAFF], "docs/models.md": b"new"})
-    holds(copy / "edition-2", NEW | {STAFF: b"new"})
+    holds(".", {ONE: saved})
+    publish(NEW | {STAFF: b"new"})
+    holds(".", NEW | {STAFF: b"new"})
+    assert not Path("edition-2").exists()
+    assert [path.read_bytes() for path in Path().glob(f".course/replaced/*/{ONE}")] == [saved]
 
 
-def test_editions_are_added_only_when_work_is_in_the_way(copy, publish):
-    released.write(copy, {ONE: b"first work"})
+def test_a_lesson_that_the_course_dropped_is_put_aside(publish):
+    publish({}, without=[TWO])
+    assert [path.parts[:2] for path in Path().rglob("02_two.ipynb")] == [(".course", "replaced")]
+
+
+@pytest.mark.parametrize("name", ["answers.ipynb", "week 1/a/답.ipynb", "notebooks/01_one-Copy1.ipynb"])
+@pytest.mark.parametrize(
+    "content",
+    [OLD[ONE], notebook("setup(\n  lesson='01_one', recordings='a')"), b"\xef\xbb\xbf" + MINE, MINE[:-5]],
+    ids=["as it was", "typed again", "BOM", "damaged"],
+)
+def test_a_notebook_of_any_name_keeps_its_recording(publish, monkeypatch, name, content):
+    write(Path(), {name: content})
+    publish(NEW)
+    holds(".", NEW | {name: content} | old(ONE, REPLIES_ONE))
+    monkeypatch.chdir(Path(name).parent)
+    assert data_path("recordings/a/01_one.json").read_bytes() == b"old"
+
+
+@pytest.mark.parametrize(
+    ("code", "needed"),
+    [
+        ("find_staff()", []),
+        ('diagram("loop")', [DIAGRAM]),
+        ('script("server.py")', [SCRIPT, REPLIES_TWO]),
+        ('run([python, "-m", "course_utils.cli", "new", folder])', [STARTER]),
+    ],
+)
+def test_a_notebook_keeps_what_its_code_uses_and_no_more(publish, code, needed):
+    write(Path(), {"mine.ipynb": notebook(code)})
+    newer = dict.fromkeys([DIAGRAM, SCRIPT, STARTER, REPLIES_TWO], b"new")
+    publish(newer)
+    holds(".", newer | old(*needed))
+
+
+@pytest.mark.parametrize("sample", [STAFF, POLICY, "data/samples/shop_docs/added.md"])
+def test_new_samples_keep_every_lesson_with_its_own_edition(publish, sample):
+    write(Path(), {ONE: MINE})
+    newer = NEW | {sample: b"new", "notebooks/03_three.ipynb": lesson("03_three")}
+    publish(newer)
+    holds(".", OLD | {ONE: MINE, "docs/models.md": b"new"})
+    assert [*Path().glob("notebooks/03*"), *Path().glob("data/**/added.md")] == []
+    holds("edition-2", newer)
+
+
+def test_an_edited_sample_is_kept(publish):
+    write(Path(), {STAFF: b"mine"})
+    publish(NEW)
+    holds(".", NEW | {STAFF: b"mine"})
+    publish({STAFF: b"new"})
+    holds(".", {STAFF: b"mine"})
+
+
+def test_a_notebook_that_names_no_set_keeps_the_recording_outside_the_sets(publish):
+    first = "data/recordings/01_one.json"
+    publish({first: b"old"})
+    write(Path(), {"mine.ipynb": notebook('setup("01_one")')})
+    publish(NEW, without=[first])
+    holds(".", NEW | {first: b"old"})
+
+
+def test_checkpoints_exports_and_empty_notebooks_hold_nothing_back(publish):
+    write(Path(), {"notebooks/.ipynb_checkpoints/a.ipynb": MINE, "Untitled.ipynb": notebook("")})
+    write(Path("solved"), {".course-export": b"", ONE: MINE})
+    publish(NEW | {STAFF: b"new"})
+    holds(".", NEW | {STAFF: b"new"})
+
+
+def test_checks_and_translations_are_not_copied_and_a_teachers_checks_survive(publish):
+    teachers, installed = "notebooks/exercises/lesson_03.py", "notebooks/exercises/lesson_30.py"
+    write(Path(), {teachers: b"mine", installed: b"same"})
+    laid = json.loads(Path(MANIFEST).read_bytes()) | layout.digests(Path(), [teachers, installed])
+    write(Path(), {MANIFEST: json.dumps(laid).encode()})
+    publish({teachers: b"the course's", installed: b"same", "data/translations/ko/start.json": b"{}"})
+    holds(".", {teachers: b"mine"})
+    assert [*Path().glob("data/translations"), *Path().glob("edition-*"), *Path().glob(installed)] == []
+
+
+def test_editions_are_added_only_when_work_is_in_the_way(publish):
+    write(Path(), {ONE: b"first work"})
     for number, editions in [(b"1", 1), (b"2", 1), (b"3", 2)]:
         if editions == 2:
-            released.write(copy / "edition-2", {ONE: b"second work"})
+            write(Path("edition-2"), {ONE: b"second work"})
         publish({ONE: number})
-        git("pull")
-        start()
-        assert len(list(copy.glob("edition-*"))) == editions
-    texts = [(copy / folder / ONE).read_bytes() for folder in (".", "edition-2", "edition-3")]
+        assert len(list(Path().glob("edition-*"))) == editions
+    texts = [Path(folder, ONE).read_bytes() for folder in (".", "edition-2", "edition-3")]
     assert texts == [b"first work", b"second work", b"3"]
 
 
-def test_a_damaged_record_replaces_nothing_and_a_deleted_lesson_comes_back(copy):
-    released.write(copy, {ONE: WORK[ONE], lab.MANIFEST: b"{"})
-    (copy / TWO).unlink()
-    start()
-    holds(copy, {ONE: WORK[ONE], TWO: OLD[TWO]})
+@pytest.mark.parametrize("record", [b"{", b"[1]", b"null"])
+def test_a_damaged_record_replaces_no_work_and_a_deleted_lesson_comes_back(publish, record):
+    write(Path(), {ONE: MINE, MANIFEST: record})
+    Path(TWO).unlink()
+    publish({REPLIES_ONE: b"new"})
+    holds(".", OLD | {ONE: MINE})
 
 
-def test_edits_to_the_source_are_named_and_left_alone_until_committed(copy, capsys):
-    released.write(Path(), {ONE: NEW[ONE]})
+def test_line_ends_make_no_new_edition(publish):
+    publish({STAFF: b"a\nb\n"})
+    write(Path(), {ONE: MINE})
+    publish({STAFF: b"a\r\nb\r\n"})
+    assert not Path("edition-2").exists()
+
+
+def test_without_git_the_copy_is_carried_into_the_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path / "old", OLD | CHECKOUT))
     start()
-    said = capsys.readouterr().out
-    assert ONE in said and "python update.py" in said
-    holds(".", {ONE: NEW[ONE]})
-    holds(copy, {ONE: OLD[ONE]})
+    write(Path("my-course"), {ONE: MINE})
+    monkeypatch.chdir(write(tmp_path / "new", OLD | CHECKOUT | NEW))
+    shutil.copytree("../old/my-course", "my-course")
+    start()
+    holds("my-course", NEW | {ONE: MINE} | old(REPLIES_ONE))
+
+
+def git(*arguments, cwd=None):
+    """Run git, with none of this user's settings."""
+    who = {f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
+    env = environment(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", LC_ALL="C.UTF-8", **who)
+    return run("git", *arguments, cwd=cwd, env=env)
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    """The working folder is a clone of the old edition. The new one waits upstream."""
+    upstream = write(
+        tmp_path / "upstream", OLD | CHECKOUT | {".gitignore": (ROOT / ".gitignore").read_bytes()}
+    )
+    for command in (["init"], ["add", "."], ["commit", "-m", "Old"], ["clone", ".", "../내 강의"]):
+        git(*command, cwd=upstream)
+    git("commit", "-am", "New", cwd=write(upstream, NEW))
+    monkeypatch.chdir("내 강의")
+
+
+@needs_git
+def test_work_in_the_copy_and_generated_files_do_not_stop_a_pull(clone):
+    start()
+    write(Path(), {f"my-course/{ONE}": MINE, "solved/html/00.html": b"", "notebooks/chats.sqlite-wal": b""})
+    assert git("status", "--short") == ""
+    git("pull")
+    start()
+    holds("my-course", {ONE: MINE, TWO: NEW[TWO]})
+
+
+@needs_git
+def test_edits_to_the_source_are_named_and_left_alone_until_committed(clone, capsys):
+    start()
+    write(Path(), {ONE: MINE})
+    start()
+    assert ONE in capsys.readouterr().out
+    holds("my-course", old(ONE))
     git("commit", "-am", "A better lesson")
     start()
-    holds(copy, {ONE: NEW[ONE]})
+    holds("my-course", {ONE: MINE})
 
 
-def test_work_in_both_places_is_kept_apart(copy):
-    released.write(copy, {ONE: b"in the copy"})
-    released.write(Path(), {ONE: b"in the source"})
-    update()
-    holds(copy, {ONE: b"in the copy", f"edition-moved-1/{ONE}": b"in the source"})
-
-
-def test_jupyterlab_opens_the_copy_or_else_the_work_that_is_not_moved_yet(publish, monkeypatch):
-    git("pull")
+@needs_git
+def test_the_documented_steps_move_work_out_of_the_source(clone, monkeypatch):
+    replies = b'{"modelfile_sha256": ""}'
+    write(Path(), {ONE: MINE, REPLIES_ONE: replies})
     opened = []
-    monkeypatch.setattr(lab, "_jupyterlab", lambda folder, options: opened.append((folder, options)))
-    released.write(Path(), {ONE: WORK[ONE]})
+    monkeypatch.setattr(lab, "_jupyterlab", opened.append)
     lab.start(Path.cwd(), [])
-    assert not Path("my-course").exists()
-    update()
-    lab.start(Path.cwd() / "my-course", ["--port=9000"])
-    page = "--LabApp.default_url=/lab/tree/my-course/notebooks/00_setup.ipynb"
-    assert opened == [(Path.cwd(), [page.replace("my-course/", "")]), (Path.cwd(), [page, "--port=9000"])]
+    assert opened[0][-1].endswith("/lab/tree/notebooks/00_setup.ipynb") and not Path("my-course").exists()
 
-
-def test_a_folder_from_the_released_lab_is_untouched_by_an_upgrade(tmp_path):
-    mine = released.write(released.lab_folder(tmp_path / "mine"), WORK)
-    before = layout.digests(mine, layout.shipped_files(mine))
-    assert main(["lab", "--no-open", "mine"]) == 0
-    assert layout.digests(mine, layout.shipped_files(mine)) == before
-    assert len(list(mine.glob("edition-*/notebooks/00_setup.ipynb"))) == 1
+    Path("my-course/earlier").mkdir(parents=True)
+    for part in ("notebooks", "data"):
+        shutil.move(part, "my-course/earlier")
+    for line in ("git restore --source=HEAD --staged --worktree notebooks data", "git pull"):
+        assert line in (ROOT / "docs/install.md").read_text(encoding="utf-8")
+        git(*line.split()[1:])
+    lab.start(Path.cwd(), [])
+    assert opened[1][-1].endswith("/lab/tree/my-course/notebooks/00_setup.ipynb")
+    holds("my-course", NEW | {f"earlier/{ONE}": MINE})
+    monkeypatch.chdir("my-course/earlier/notebooks")
+    assert data_path("recordings/a/01_one.json").read_bytes() == replies

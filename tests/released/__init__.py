@@ -1,22 +1,25 @@
-"""Release 0.1.0, frozen, so that the tests of what its users hold need no git history.
+"""A learner's my-course/ from commit 410c839, frozen, so that its tests need no git history.
 
-The archive never changes. It was made by:
+The archive never changes. That commit's `course lab` made the folder, and its `course new my-course/starter`
+added the starter, as CHANGELOG.md advises. These were then run with that commit's package, and saved:
 
-    git archive a9a4343 notebooks data docs .env.example .gitignore .gitattributes start.py | xz -9e
+    notebooks/01_defining_tools.ipynb      not edited
+    notebooks/03_manual_tool_loop.ipynb    with one right answer and one wrong answer
+    answers.ipynb                          lesson 00, with the right answer
+    notebooks/30_shopping.ipynb            an own lesson, with its exercises and a copy of 00's recording
+
+To keep it small, outputs hold only their plain text. It has no docs, no SmolLM2 recordings, and only one of
+the Korean lessons.
 """
 
-import json
 import tarfile
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
-
-CHECKOUT_ONLY = (".gitignore", ".gitattributes", "start.py")
 
 
 @cache
 def files():
-    with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
+    with tarfile.open(Path(__file__).with_name("my-course.tar.xz")) as archive:
         return {member.name: archive.extractfile(member).read() for member in archive if member.isfile()}
 
 
@@ -25,10 +28,3 @@ def write(folder, contents):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     return folder
-
-
-def lab_folder(folder):
-    """The folder that the release's `course lab` made."""
-    laid = {name: content for name, content in sorted(files().items()) if name not in CHECKOUT_ONLY}
-    digests = {name: sha256(content.replace(b"\r\n", b"\n")).hexdigest() for name, content in laid.items()}
-    return write(folder, laid | {".course/edition.json": json.dumps(digests, indent=1).encode() + b"\n"})
