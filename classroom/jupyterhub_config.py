@@ -44,8 +44,9 @@ c.Spawner.environment = {
 
 # The room's language and model: whichever of these the hub is started with reach every learner.
 c.Spawner.env_keep = ["LANG", "LC_ALL", "COURSE_LANG", "COURSE_MODEL", "OLLAMA_HOST", "OPENAI_BASE_URL"]
-# No key does, except the one that is meant for them: it opens `course engine serve` and nothing else.
+# No key does, except those that are meant for them: each opens the class's own server and nothing else.
 c.Spawner.env_keep += ["COURSE_ENGINE_URL", "COURSE_ENGINE_API_KEY"]
+c.Spawner.env_keep += ["COURSE_CLASS_URL", "COURSE_CLASS_API_KEY"]
 
 # A whole class logs in within the same minute.
 c.Spawner.http_timeout = 300

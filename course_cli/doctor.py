@@ -9,6 +9,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
@@ -189,7 +190,7 @@ def _server() -> Iterator[str]:
     provider, name = settings.model()
     if settings.replays():
         session.select(LESSON, session.SET)
-        yield tr("the course's own server, at {url}", url=session.address())
+        yield tr("the course's own server, at {url}", url=session.server().url)
     if provider == "local":
         yield _engine()
     elif provider == "ollama":
@@ -303,18 +304,17 @@ def _recorded_call() -> dict[str, Any]:
 def _tool_call() -> Iterator[str]:
     from course_runtime.server import Loopback
     from course_utils import models, session, settings
+    from course_utils.failures import explain
     from course_utils.providers import clients
 
     exchange = _recorded_call()
     yield _ask(models.get_model(), exchange) + f" ({tr('replayed')})" * settings.replays()
     chosen = session.current()
     if chosen.live and settings.replays():  # the recording answered, so the live model is still untested
-        with Loopback(session.live_source(*chosen.live), chosen.clock, routes={}) as server:
-            options = chosen.options(clients.TIMEOUT)
-            yield (
-                _ask(clients.create("ollama", options, {"base_url": server.url}), exchange)
-                + f" ({tr('live')})"
-            )
+        live = replace(chosen, source=session.live_source(*chosen.live))
+        with Loopback(live, {}, explain) as server:
+            model = clients.create("ollama", models.on_own_server("ollama"), {"base_url": server.model_url})
+            yield _ask(model, exchange) + f" ({tr('live')})"
 
 
 def _ask(model: Any, exchange: dict[str, Any]) -> str:

@@ -123,7 +123,7 @@ def _jupyterlab(options: list[str]) -> int:
             "notebooks in another editor."
         )
     # What came from .env stays out of the kernels' environment, where it would outrank later edits to .env.
-    env = {name: value for name, value in os.environ.items() if not settings.origin(name).endswith(".env")}
+    env = settings.given()
     env["JUPYTER_PREFER_ENV_PATH"] = "1"
     config = [*config_folders(settings.language()), env.get("JUPYTER_CONFIG_PATH")]
     env["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, config))

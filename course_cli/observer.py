@@ -8,7 +8,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
-from course_utils.providers.relay import TAG
+from course_runtime.replies.relay import TAG
 
 STEP = re.compile(r'"step":\s*\{\s*"tool":\s*"([^"]+)"')  # a call as lesson 20 asks for it
 

@@ -96,7 +96,7 @@ def _pull_for_ollama(name: str, build: bool) -> None:
     elif ollama_server.show(name) is None:
         with _ollama(tr("Ollama could not pull {name}", name=name)) as client:
             _follow(client.pull(name, stream=True))
-    clients.ollama_options(name)  # refuses a model that cannot call tools
+    clients.arguments("ollama", name)  # refuses a model that cannot call tools
     print(tr("{name} is ready.", name=name))
 
 

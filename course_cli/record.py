@@ -14,9 +14,10 @@ from course_runtime.replies import recordings
 from course_runtime.replies.recordings import Recording
 from course_runtime.replies.sources import Record
 from course_runtime.replies.vectors import RecordVectors
-from course_runtime.server import Loopback
+from course_runtime.server import Loopback, Served
 from course_utils import embedded, session, settings
 from course_utils.errors import CourseError
+from course_utils.failures import explain
 from course_utils.providers import clients, ollama_server
 from course_utils.sample_rows import sample_routes
 
@@ -92,12 +93,12 @@ def record(path: Path, blank: Recording, fresh: bool) -> running.Run:
     vectors = RecordVectors(start, session.live_vectors)
     cells = sum(cell.cell_type == "code" for cell in notebook.cells)
     bar = tqdm(total=cells, desc=path.stem, unit="cell", leave=False, disable=None)
-    with bar, Loopback(source, start.time, sample_routes(), vectors) as server:
-        env = running.RECORDED | {"COURSE_MODEL": f"recorded:{server.url}"}
+    with bar, Loopback(Served(source, start.time, vectors), sample_routes(), explain) as server:
+        env = running.RECORDED | {"COURSE_MODEL": f"recorded:{server.model_url}"}
         result = running.run(notebook, path.parent, env, step=bar.update)
     # A cell may have caught the error, and its output would then be saved as a lesson.
     if failures := source.failures + vectors.failures:
-        raise CourseError(failures[-1])
+        raise CourseError(explain(failures[-1]))
     if not path.exists() or path.read_bytes() != before:
         raise CourseError(
             "The notebook was changed during the run, and your changes are kept. Record it again, without "

@@ -10,3 +10,7 @@ class Failure(Exception):
     def __init__(self, text: str, /, **values: object) -> None:
         super().__init__(text.format(**values) if values else text)
         self.text, self.values = text, values
+
+
+class EngineUnreachable(Failure):
+    """Nothing answers at the address of an engine that another machine runs."""

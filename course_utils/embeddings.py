@@ -7,7 +7,7 @@ from langchain_core.embeddings import Embeddings
 from course_runtime.replies import vectors
 
 from . import session, settings
-from .errors import CourseError, shorten
+from .errors import CourseError, explained, shorten
 from .language import tr
 
 
@@ -19,7 +19,9 @@ class CourseEmbeddings(Embeddings):
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         if isinstance(texts, str):
             raise CourseError("embed_documents takes a list of texts. For one text, use embed_query.")
-        return [vectors.unpack(packed) for packed in session.embed([_plain(text) for text in texts])]
+        with explained():
+            packed = session.with_a_model().embed([_plain(text) for text in texts])
+            return [vectors.unpack(each) for each in packed]
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
@@ -34,7 +36,7 @@ def get_embeddings() -> Embeddings:
 def _plain(text: str) -> str:
     """The same text gets the same vector, whatever its line ends, and however Korean letters are composed."""
     if not isinstance(text, str):
-        advice = (" " + tr("For a Document, pass its page_content.")) * hasattr(text, "page_content")
+        advice = " " + tr("For a Document, pass its page_content.") if hasattr(text, "page_content") else ""
         raise CourseError(
             "Only a string can be embedded, not a {kind}.{advice}", kind=type(text).__name__, advice=advice
         )

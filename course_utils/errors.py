@@ -34,11 +34,6 @@ def explained() -> Iterator[None]:
         raise CourseError(failure.text, **failure.values) from None
 
 
-def unrecorded() -> str:
-    """UNRECORDED for the learner. A translation keeps the English too, because programs look for that."""
-    return UNRECORDED if tr(UNRECORDED) == UNRECORDED else f"{tr(UNRECORDED)} ({UNRECORDED})"
-
-
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     close = get_close_matches(word, list(choices), n=1)
     return " " + tr("Did you mean {word}?", word=close[0]) if close else ""

@@ -49,9 +49,7 @@ def go_live() -> None:
     provider, name = settings.model()
     if provider in ("recorded", "local"):
         embedded.prepare(name if provider == "local" else "")
-    if provider == "recorded":  # in the environment, so that the servers which a lesson starts follow
-        os.environ["COURSE_MODEL"] = "recorded+local"
-        settings.load()
+    settings.load(go_live=True)  # not before: a failed download must switch nothing
     _describe(session.current(), tr("nothing is recorded here"))
 
 
@@ -69,6 +67,10 @@ def _describe(chosen: session.Session, unrecorded: str) -> None:
         live = session.live_source(*chosen.live).about
         said = tr("{model}, live (set in {origin})", model=live.model, origin=settings.origin("COURSE_MODEL"))
         _report(tr("Otherwise") if recorded else tr("Model"), said)
+        if settings.origin("COURSE_MODEL") == settings.GO_LIVE and "COURSE_MODEL" in settings.overridden():
+            _report(
+                tr("Note"), tr("go_live() overrides COURSE_MODEL=recorded in .env until the kernel restarts.")
+            )
         if chosen.recording and recorded and not live.is_same_model(chosen.recording):
             _report(tr("Note"), tr("These are two models, so a reply can differ for that reason alone."))
         _get_ready(*chosen.live)

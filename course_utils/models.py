@@ -5,16 +5,37 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from . import session, settings
+from .failures import ShortErrors
 from .providers import clients
 from .waiting import SignOfLife
+
+OLLAMAS_OPTIONS = {"reasoning", "num_predict", "num_ctx", "top_k", "repeat_penalty", "format", "keep_alive"}
 
 
 def get_model(**options: Any) -> BaseChatModel:
     """The model that COURSE_MODEL names. The options go to `init_chat_model`."""
     settings.load()
     settings.live_services()
-    chosen = session.current()
+    chosen = session.with_a_model()
     options["callbacks"] = [SignOfLife(), *(options.get("callbacks") or [])]
     if chosen.direct:
         return clients.build(*chosen.direct, **options)
-    return clients.create("ollama", chosen.options(options.pop("timeout", clients.TIMEOUT)), options)
+    # The course's server speaks both protocols. A recording replays through the client that made it.
+    client = "ollama" if options.keys() & OLLAMAS_OPTIONS else chosen.source.about.client
+    defaults = on_own_server(client, options.pop("timeout", clients.TIMEOUT))
+    return clients.create(client, defaults | ({"stream_usage": True} if client == "openai" else {}), options)
+
+
+def on_own_server(client: str, timeout: float = clients.TIMEOUT) -> dict[str, Any]:
+    """The arguments of a `ChatOllama` or a `ChatOpenAI` on the course's server."""
+    chosen = session.with_a_model()
+    address = chosen.recorder or session.server().model_url
+    limit = None if chosen.recorder else timeout  # the recorder is silent until a reply is complete
+    options = {
+        "model": chosen.source.about.model_name,
+        "temperature": 0,
+        "callbacks": [ShortErrors(on_own_server=True)],
+    }
+    if client == "openai":
+        return options | {"base_url": f"{address}/v1", "api_key": "none", "timeout": limit}
+    return options | {"base_url": address, "client_kwargs": {"timeout": limit, "trust_env": False}}

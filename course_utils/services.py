@@ -5,6 +5,9 @@ from typing import Any
 from . import session, settings
 from .errors import CourseError
 from .language import tr
+from .models import on_own_server
+from .providers import clients
+from .waiting import SignOfLife
 
 # name: (its path on the sample server, the setting that moves the live one, its real address)
 SERVICES = {
@@ -29,7 +32,7 @@ def service(name: str, *, sample: bool = False) -> dict[str, Any]:
     if name in ("ollama", "openai"):
         return _model_server(name)
     if name == "google":  # closed to new customers, so always a sample
-        return {"url": session.address() + "/google/customsearch/v1", "key": "sample-key", "cx": "sample"}
+        return {"url": session.server().url + "/google/customsearch/v1", "key": "sample-key", "cx": "sample"}
     if name not in SERVICES:
         raise CourseError(
             "There is no service {name!r}. Choose from {services}, google, ollama, openai.",
@@ -38,7 +41,7 @@ def service(name: str, *, sample: bool = False) -> dict[str, Any]:
         )
     path, setting, real = SERVICES[name]
     live = not sample and settings.live_services()
-    url = settings.url(setting, real).rstrip("/") if live else session.address() + path
+    url = settings.url(setting, real).rstrip("/") if live else session.server().url + path
     if name == "tavily":
         return {
             "api_base_url": url,
@@ -48,27 +51,16 @@ def service(name: str, *, sample: bool = False) -> dict[str, Any]:
 
 
 def _model_server(client: str) -> dict[str, Any]:
-    from .failures import ShortErrors
-    from .providers import clients
-    from .waiting import SignOfLife
-
-    chosen, callbacks = session.current(), {"callbacks": [ShortErrors(), SignOfLife()]}
-    provider, name = chosen.direct or ("", "")
-    if provider == client == "openai":
-        return clients.openai_options(name) | callbacks
-    if provider == "ollama":
-        options = clients.ollama_options(name)
+    provider, name = session.current().direct or ("", "")
+    if clients.protocol(provider) == client:
+        options = clients.arguments(provider, name)
     else:
-        options = chosen.options(clients.TIMEOUT)
-        if provider:
+        options = on_own_server(client)
+        if provider:  # even Ollama, which in OpenAI's protocol would cut a long prompt silently
             print(
                 tr(
-                    "Note: {provider}:{name} does not use this protocol, so the course's server converts it.",
-                    provider=provider,
-                    name=name,
+                    "Note: the course's server converts this client's requests for {model}.",
+                    model=f"{provider}:{name}",
                 )
             )
-    if client == "openai":  # Ollama also speaks OpenAI's protocol, under /v1
-        timeout = options.pop("client_kwargs")["timeout"]
-        options |= {"base_url": options["base_url"] + "/v1", "api_key": "none", "timeout": timeout}
-    return options | callbacks
+    return options | {"callbacks": [*options["callbacks"], SignOfLife()]}

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.request import getproxies, getproxies_environment
 
@@ -27,52 +28,99 @@ NAMES = (
     "COURSE_ENGINE_IDLE",
     "COURSE_ENGINE_URL",
     "COURSE_ENGINE_API_KEY",
+    "COURSE_CLASS_URL",
+    "COURSE_CLASS_API_KEY",
 )
+# Settings that send a library to another server, and the key that the library would take along.
+KEY_OF = {
+    "OPENAI_BASE_URL": "OPENAI_API_KEY",
+    "OPENAI_API_BASE": "OPENAI_API_KEY",
+    "ANTHROPIC_BASE_URL": "ANTHROPIC_API_KEY",
+    "OLLAMA_HOST": "OLLAMA_API_KEY",
+    "COURSE_TAVILY_URL": "TAVILY_API_KEY",
+    "HF_ENDPOINT": "HF_TOKEN",
+}
 PLACEHOLDER = re.compile(r"(^|[-_ ])(your|paste)[-_ ]|[-_ ]here$|\.\.\.|^<.*>$|x{5}|^changeme$|^sk-$", re.I)
 REPLAY_FIRST = re.compile(r"^\s*recorded\s*\+", re.I)
 NOT_SET = msg("{name} is not set.")
 ENVIRONMENT = msg("the environment")
+COLAB = msg("Colab's secrets")
+GO_LIVE = "go_live()"
+
+
+@dataclass
+class State:
+    file: env_file.EnvFile = field(default_factory=env_file.EnvFile)
+    secrets: colab.Secrets = field(default_factory=colab.Secrets)
+    origins: dict[str, str] = field(default_factory=dict)
+    changed: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)  # before and after load()
+    withheld: dict[str, str] = field(default_factory=dict)  # a key, and the address that it was not set for
+    held_off: list[str] = field(default_factory=list)  # tracing switches that have no key
+    went_live: bool = False
+    announced: str = ""
+
 
 _lock = threading.RLock()
-_exported: dict[str, tuple[str, str]] = {}  # name -> (value, origin), for what load() put in the environment
-_held_off: dict[str, str] = {}  # the tracing switches that load() set to "false", and their own values
-_file = env_file.EnvFile()
-_secrets = colab.Secrets()
-_announced = ""
+_state = State()
 
 
-def load(*, ask_colab_again: bool = False) -> None:
+def load(*, ask_colab_again: bool = False, go_live: bool = False) -> None:
     """Read the settings again, and put them in the environment, where the libraries look for them."""
-    global _file, _secrets
     with _lock:
-        mine = {name for name, (value, _) in _exported.items() if os.environ.get(name) == value}
-        given = {name: value for name, value in os.environ.items() if value.strip() and name not in mine}
-        given |= {n: _held_off[n] for n in mine & _held_off.keys() if _exported[n][1] == ENVIRONMENT}
-        path = env_file.nearest()
-        _file = env_file.read(path, NAMES, stale=mine) if path else env_file.EnvFile()
-        found = {name: (value, str(path)) for name, value in _file.values.items() if name not in given}
-        values = _file.values | given
-
+        _state.went_live |= go_live
         if ask_colab_again:
-            _secrets = colab.Secrets()
-        secrets = _secrets.read(name for name in NAMES if name not in values)
-        provider, _ = _split((secrets | values).get("COURSE_MODEL", ""))
-        secrets |= _secrets.read(name for name in PROVIDERS.get(provider, ()) if name not in values)
-        found |= {name: (value, msg("Colab's secrets")) for name, value in secrets.items()}
+            _state.secrets = colab.Secrets()
+        before = given()
+        places = _places(before)
+        _state.origins = {name: place for place in reversed(places) for name in places[place]}
+        values = {name: places[place][name] for name, place in _state.origins.items()}
 
-        _held_off.clear()
-        if _key_fault(values.get(tracing.key_name(values), "").strip()):
-            _held_off.update({name: values[name] for name in tracing.asked_by(values)})
-        found |= {name: ("false", ENVIRONMENT if name in given else str(path)) for name in _held_off}
+        _state.withheld = {}
+        for address, key in KEY_OF.items():  # a key goes only to an address that is set beside it
+            place = _state.origins.get(address, "")
+            if place and key in places[place]:
+                values[key], _state.origins[key] = places[place][key], place
+            elif place and key in values:
+                _state.withheld[key] = address
+        has_key = not _key_fault(values.get(tracing.key_name(values), "").strip())
+        _state.held_off = [] if has_key else tracing.asked_by(values)
+        values |= dict.fromkeys(_state.held_off, "false")
+        if _state.went_live and _split(values.get("COURSE_MODEL", "recorded")) == ("recorded", ""):
+            values["COURSE_MODEL"], _state.origins["COURSE_MODEL"] = "recorded+local", GO_LIVE
 
-        for name in mine - found.keys() - given.keys():
-            del os.environ[name]
-        os.environ.update({name: given[name] for name in mine & given.keys() - found.keys()})
-        os.environ.update({name: value for name, (value, _) in found.items()})
-        _exported.clear()
-        _exported.update(found)
+        _export(
+            before, {name: value for name, value in (before | values).items() if name not in _state.withheld}
+        )
         tracing.refresh()
         _keep_loopback_off_proxies()
+    if problems := _state.file.problems(NAMES):  # other programs' lines may be wrong, but ours may not
+        raise CourseError(problems[0])
+
+
+def given() -> dict[str, str]:
+    """The environment without the changes that `load` made."""
+    undone = {name: old for name, (old, new) in _state.changed.items() if os.environ.get(name) == new}
+    return {name: value for name, value in {**os.environ, **undone}.items() if value is not None}
+
+
+def _places(environment: dict[str, str]) -> dict[str, dict[str, str]]:
+    """The values in each place that has settings. The first place wins."""
+    path = env_file.nearest()
+    _state.file = env_file.read(path, NAMES, environment) if path else env_file.EnvFile()
+    own = {name: value for name, value in environment.items() if value.strip()}
+    found = _state.file.values | own
+    secrets = _state.secrets.read(name for name in NAMES if name not in found)
+    provider, _ = _split((secrets | found).get("COURSE_MODEL", ""))
+    secrets |= _state.secrets.read(name for name in PROVIDERS.get(provider, ()) if name not in found)
+    return {ENVIRONMENT: own, str(path): _state.file.values, COLAB: secrets}
+
+
+def _export(before: dict[str, str], after: dict[str, str]) -> None:
+    for name in os.environ.keys() - after.keys():
+        del os.environ[name]
+    os.environ.update({name: value for name, value in after.items() if os.environ.get(name) != value})
+    pairs = {name: (before.get(name), after.get(name)) for name in before | after}
+    _state.changed = {name: (old, new) for name, (old, new) in pairs.items() if old != new}
 
 
 def get(name: str, default: str = "") -> str:
@@ -82,17 +130,17 @@ def get(name: str, default: str = "") -> str:
 
 def origin(name: str) -> str:
     """Where a setting comes from, for a message: the path of a file, or a few words."""
-    if name in _exported:
-        return tr(_exported[name][1])
-    return tr(ENVIRONMENT) if get(name) else tr("the default")
+    return tr(_state.origins.get(name) or (ENVIRONMENT if get(name) else msg("the default")))
 
 
 def key(name: str) -> str:
     """A key that is really needed now."""
     value = get(name)
     if not value:
-        fix = _secrets.problem(name) or tr(
-            "Add the line {name}=<the key> to .env, or to Colab's secrets.", name=name
+        fix = (
+            _why_withheld(name)
+            or _state.secrets.problem(name)
+            or tr("Add the line {name}=<the key> to .env, or to Colab's secrets.", name=name)
         )
         raise CourseError(" ".join([tr(NOT_SET, name=name), fix, *_near_misses(name)]))
     if fault := _key_fault(value):
@@ -102,6 +150,17 @@ def key(name: str) -> str:
 
 def _with_origin(name: str) -> str:
     return tr("{name} (from {origin})", name=name, origin=origin(name))
+
+
+def _why_withheld(name: str) -> str:
+    if name not in _state.withheld:
+        return ""
+    return tr(
+        "{key} is not sent to {address}, because the two are set in different places. If the key is for that "
+        "server, set both in one place.",
+        key=_with_origin(name),
+        address=_with_origin(_state.withheld[name]),
+    )
 
 
 def _key_fault(value: str) -> str:
@@ -129,9 +188,13 @@ def model() -> tuple[str, str]:
     """COURSE_MODEL as (provider, model name), without any `recorded+`. The default is ("recorded", "")."""
     value = get("COURSE_MODEL", "recorded")
     provider, name = _split(value)
-    plain = provider == "recorded" and "+" not in value and re.fullmatch(r"(http://127\.0\.0\.1:\d+)?", name)
+    plain = (
+        provider == "recorded" and "+" not in value and re.fullmatch(r"(http://127\.0\.0\.1:\d+/\w+)?", name)
+    )
     if not (plain or provider == "local" or (provider in PROVIDERS and name)):
-        guess = did_you_mean(provider, {"recorded", "local", "recorded+local", *PROVIDERS} - {provider})
+        start = "recorded+" if REPLAY_FIRST.match(value) else ""
+        choices = {"recorded", "recorded+local", *(start + each for each in ("local", *PROVIDERS))}
+        guess = did_you_mean(start + provider, choices) if provider not in PROVIDERS else ""
         raise CourseError(
             "COURSE_MODEL is {value!r} (from {origin}). It must be 'recorded', 'local', "
             "'recorded+local' or provider:model, such as ollama:qwen3:4b-instruct.{guess}",
@@ -186,9 +249,10 @@ def warnings() -> list[str]:
     keys = [name for names in PROVIDERS.values() for name in names if name.endswith("_API_KEY")]
     return [
         *env_file.strays({*NAMES, *keys}),
-        *_file.skipped,
+        *_state.file.problems(),
         *_near_misses(),
-        *_secrets.warnings(),
+        *map(_why_withheld, _state.withheld),
+        *_state.secrets.warnings(),
         *hidden_packages.warnings(Path.cwd()),
     ]
 
@@ -200,22 +264,22 @@ def _near_misses(of: str = "") -> list[str]:
             name=_with_origin(name),
             meant=meant,
         )
-        for name, meant in env_file.near_misses(_file, NAMES)
+        for name, meant in env_file.near_misses(_state.file, NAMES)
         if of in ("", meant)
     ]
 
 
 def overridden() -> list[str]:
-    """The settings whose value in `.env` loses to a different one in the environment."""
-    return [name for name, value in _file.values.items() if name in NAMES and get(name) != value]
+    """The settings whose value in `.env` loses to a different one."""
+    in_file = {name: value for name, value in _state.file.values.items() if name in NAMES}
+    return [name for name, value in in_file.items() if get(name, value) != value]
 
 
 def tracing_notice(*, only_if_new: bool = False) -> str:
     """Whether runs are uploaded to LangSmith. Empty if nothing asks for that."""
-    global _announced
-    notice, asking = "", [*_held_off] or tracing.asked_by(os.environ)
+    notice, asking = "", _state.held_off or tracing.asked_by(os.environ)
     switches = f" {tr('and')} ".join(map(_with_origin, asking))
-    if _held_off:
+    if _state.held_off:
         name = tracing.key_name(os.environ)
         problem = tr(_key_fault(get(name)), name=name)
         notice = tr("off. It is asked for by {switches}, but {problem}", switches=switches, problem=problem)
@@ -226,7 +290,7 @@ def tracing_notice(*, only_if_new: bool = False) -> str:
             destination=hide_logins(destination),
             switches=switches,
         )
-    is_new, _announced = notice != _announced, notice
+    is_new, _state.announced = notice != _state.announced, notice
     return notice if is_new or not only_if_new else ""
 
 

@@ -51,7 +51,8 @@ class SignOfLife(BaseCallbackHandler):
         time.sleep(QUIET)
         while (words := self.arriving.get(run_id)) is not None and shell.execution_count == cell:
             text = " ".join("".join(words).split())
-            text = "..." * (len(text) > 300) + text[-300:]
+            if len(text) > 300:
+                text = "..." + text[-300:]
             doing = (
                 tr("The live model is writing: {text}", text=text)
                 if text

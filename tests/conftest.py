@@ -3,7 +3,7 @@ import os
 import pytest
 
 from course_utils import session, settings
-from course_utils.config import colab, env_file, tracing
+from course_utils.config import tracing
 
 
 @pytest.fixture(autouse=True)
@@ -15,9 +15,7 @@ def clean_slate(request, tmp_path, monkeypatch):
             os.environ.pop(name, None)
         os.environ["COURSE_CACHE_DIR"] = f"{tmp_path}-cache"
         monkeypatch.chdir(tmp_path)
-    fresh = {"_exported": {}, "_held_off": {}, "_file": env_file.EnvFile(), "_secrets": colab.Secrets()}
-    for name, value in (fresh | {"_announced": ""}).items():
-        monkeypatch.setattr(settings, name, value)
+    monkeypatch.setattr(settings, "_state", settings.State())
     session.select(None)
     yield
     os.environ.clear()

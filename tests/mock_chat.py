@@ -18,6 +18,7 @@ class Talker(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.seen = []  # (path, body) of each chat request
+        self.keys = []  # and the key that came with it
         self.calls = []  # (name, arguments as text), which follow the words "Li" and "ve."
         self.refusal = None  # (status, reason), in place of any reply
         self.ending = "stop"  # a finish reason, "error", or None to break off
@@ -36,6 +37,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/api/show":
             return self.begin(200, {"capabilities": ["completion", "tools"], "model_info": {}})
         mock.seen.append((self.path, body))
+        mock.keys.append(self.headers.get("Authorization", "").removeprefix("Bearer "))
         self.native = self.path == "/api/chat"
         if refusal := mock.refusal or self.broken_rule(body["messages"]):
             return self.begin(refusal[0], self.error(refusal[1]))

@@ -11,6 +11,7 @@ from pathlib import Path
 from course_runtime.replies.recordings import Recording
 
 WEIGHTS = "ab" * 32
+WINDOW = 4096
 LOGIN_PAGE = "<!DOCTYPE html><html><title>Campus Wi-Fi</title><script>go()</script><p>Sign in</p></html>"
 ADD = {
     "name": "add",
@@ -62,6 +63,10 @@ class MockOllama:
         if path == "/api/show":
             known = name in self.models
             return (200, self.models[name]) if known else (404, {"error": f"model '{name}' not found"})
+        if path == "/api/ps":
+            return 200, {"models": [{"model": f"{n}:latest", "context_length": WINDOW} for n in self.models]}
+        if path == "/api/chat" and body.get("truncate") is False and len(raw) // 4 > WINDOW:
+            return 400, {"error": "the input length exceeds the context length"}  # by default it is cut
         if path == "/api/chat":
             return 200, {"message": {"role": "assistant"} | self.message, "done": True, "done_reason": "stop"}
         if path == "/api/pull":
@@ -128,10 +133,11 @@ def exchange(question, content="", *, request=None, **reply):
     }
 
 
-def fake_recording(lesson, *exchanges):
+def fake_recording(lesson, *exchanges, client="ollama"):
     """Lay a recording in the working folder, where it wins over the shipped one."""
     Path("notebooks").mkdir(exist_ok=True)
     path = Path(f"data/recordings/{lesson}.json")
     clock = "2026-01-02T03:04:05+00:00"
-    Recording(model="ollama:fake", capabilities=["tools"], clock=clock, exchanges=list(exchanges)).save(path)
+    about = {"model": "ollama:fake", "client": client, "capabilities": ["tools"], "clock": clock}
+    Recording(**about, exchanges=list(exchanges)).save(path)
     return path

@@ -21,7 +21,9 @@ class MockGateway(MockOllama):
         self.seen.append((path, raw))
         body = json.loads(raw or "{}")
         if re.match(r"o\d|gpt-[56]", self.real) and body.get("temperature", 1) != 1:
-            return refusal("Unsupported value: 'temperature' does not support 0 with this model.", None)
+            return refusal(
+                "Unsupported value: 'temperature' does not support 0 with this model.", "temperature"
+            )
         if path == "/v1/responses":
             if "messages" in body or any("function" in tool for tool in body.get("tools", [])):
                 return refusal("That is the form of Chat Completions.", None)

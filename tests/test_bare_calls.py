@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from langchain_core.messages import AIMessageChunk
 
-from course_utils.providers import bare_calls, embedded
+from course_runtime.replies import bare_calls, llama_server, meaning
 
 QUESTION = {"role": "user", "content": "What is 2 + 3?"}
 OPENING = {"role": "assistant", "content": "<tool_call>"}
@@ -24,7 +24,7 @@ def run(pieces, last=QUESTION, **request):
             yield AIMessageChunk(piece) if isinstance(piece, str) else piece
 
     async def read():
-        body = embedded.body_of({"messages": [], "tools": [{"name": "add"}]} | request)
+        body = llama_server.adjusted(meaning.as_openai({"tools": [{"name": "add"}]} | request))
         return [(c, len(written)) async for c in bare_calls.prevent(send, body | {"messages": [last]})]
 
     got, progress = zip(*asyncio.run(read()), strict=True)

@@ -20,9 +20,8 @@ from course_cli import bundle, layout, main, notebooks, running
 from course_runtime.engine import embedder, weights
 from course_runtime.files import write_whole
 from course_runtime.replies import recordings, vectors
-from course_utils import CourseError, get_embeddings, go_live, session, setup
+from course_utils import CourseError, embedded, get_embeddings, go_live, session, setup
 from course_utils.paths import MANIFEST, SHIPPED
-from course_utils.providers import embedded
 
 WORDS = ["<s>", "</s>", "<unk>", "tea", "cup", "환불"]
 LESSON = "recordings/smollm3/21_retrieval.json"

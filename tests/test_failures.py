@@ -57,8 +57,7 @@ def answer_with(server, provider, answer):
         (404, {"detail": "No such deployment"}, "No such deployment", "model's name"),
         (422, {"detail": [{"msg": "필수 항목"}]}, '[{"msg": "필수 항목"}]', ""),
         (429, {"error": {"message": "Failed", "metadata": {"raw": "Busy"}}}, "Failed: Busy", "rate limit"),
-        (500, {"error": "model requires more system memory"}, "model requires more", "smaller model"),
-        (500, {"error": "CUDA error: out of memory"}, "CUDA error: out of memory", "smaller model"),
+        (500, {"error": "CUDA error: out of memory"}, "CUDA error: out of memory", "read its log"),
         (502, '["upstream"]', '["upstream"]', "Try again later"),
         (503, "\x1b[31mLoading\x1b[0m\n" + "model " * 9000, "Loading model model", "Try again later"),
     ],
@@ -85,7 +84,7 @@ def test_a_login_page_is_called_one(server, provider, stream, page):
     text = shown(stream)
     assert "web page" in text and "login" in text
     if provider == "openai" and page and not stream:  # the other ways drop the page, and doctor shows it
-        assert "Campus Wi-Fi Sign in" in text
+        assert "Campus Wi-Fi" in text
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
+import asyncio
 import os
+from pathlib import Path
 
 import httpx
 import pytest
@@ -117,6 +119,7 @@ def test_a_proxy_does_not_catch_loopback(ollama, variable):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         del os.environ[name]
     fake_recording("99_test", exchange("Hi", "Recorded."))
+    setup("99_test", quiet=True)
     with serving() as proxy:
         os.environ[variable] = proxy.url
         assert get_model().invoke("Hi").text == "Hello."
@@ -129,6 +132,7 @@ def test_a_proxy_does_not_catch_loopback(ollama, variable):
 
 def test_the_recorded_model_works_beside_a_socks_proxy():
     fake_recording("99_test", exchange("Hi", "Recorded."))
+    setup("99_test", quiet=True)
     with silent_port() as address:
         os.environ.update(dict.fromkeys(["ALL_PROXY", "all_proxy"], address.replace("http", "socks")))
         assert get_model().invoke("Hi").text == "Recorded."
@@ -138,7 +142,7 @@ def test_an_ollama_too_old_to_list_capabilities_is_tried(ollama):
     del ollama.models["tiny"]["capabilities"]
     assert get_model().invoke("Hi").text == "Hello."
     ollama.canned["/api/chat"] = 400, {"error": "tiny does not support tools"}
-    assert "tiny does not support tools. Set COURSE_MODEL" in shown_for(get_model())
+    assert "(HTTP 400): tiny does not support tools." in shown_for(get_model())
 
 
 @pytest.mark.parametrize(
@@ -155,7 +159,7 @@ def test_ollama_host_means_what_it_means_to_ollamas_client(host):
 def test_the_providers_are_those_of_langchain():
     with pytest.raises(ValueError) as caught:
         init_chat_model("x", model_provider="none")
-    assert set(str(caught.value).rpartition(": ")[2].split(", ")) == set(PROVIDERS)
+    assert set(str(caught.value).rpartition(": ")[2].split(", ")) == set(PROVIDERS) - {"class"}
 
 
 @pytest.fixture
@@ -195,7 +199,7 @@ def test_a_refused_option_comes_with_its_fix(gateway):
     assert get_model(use_responses_api=True).bind_tools([ADD]).invoke("Add.").tool_calls
 
 
-@pytest.mark.parametrize("name", ["Qwen/Qwen3-4B", "course-smollm2", "ministral-3b", "phi4", "mine.gguf"])
+@pytest.mark.parametrize("name", ["Qwen/Qwen3-4B", "course-smollm3", "ministral-3b", "phi4", "mine.gguf"])
 def test_an_open_weights_model_keeps_temperature_0(gateway, name):
     os.environ["COURSE_MODEL"], gateway.real = f"openai:{name}", name
     get_model().invoke("Hi")
@@ -207,14 +211,54 @@ def test_a_client_of_another_protocol_reaches_the_live_model_and_is_told_how(tal
     talker.choose("openai")
     setup("99_test", quiet=True)
     model = ChatOllama(**service("ollama"))
-    assert "openai:tiny does not use this protocol" in capsys.readouterr().out
+    assert "converts this client's requests for openai:tiny" in capsys.readouterr().out
     assert model.invoke("Hi").text == "Live."
     assert [path for path, _ in talker.seen] == ["/v1/chat/completions"]
 
 
-def test_skipping_the_set_up_cell_is_named():
-    fake_recording("99_test", exchange("Other", "Recorded."))
-    text = shown_for(get_model())
-    assert "setup cell has not run" in text and "go_live" not in text
-    setup("99_test", quiet=True)
-    assert "setup cell" not in shown_for(get_model())
+def test_skipping_the_set_up_cell_is_named_unless_a_live_model_is_set(talker):
+    fake_recording("99_test", exchange("Hi", "Recorded."))
+    for attempt in (get_model, lambda: service("openai")):
+        with pytest.raises(CourseError, match="setup cell has not run"):
+            attempt()
+    talker.choose("openai", "recorded+")
+    assert get_model().invoke("Hi").text == "Live."
+
+
+@pytest.mark.parametrize("prefix", ["", "recorded+"])
+def test_ollama_refuses_a_history_that_is_too_long_and_both_sizes_are_given(ollama, prefix):
+    os.environ["COURSE_MODEL"] = prefix + "ollama:tiny"
+    history = [("user", "My ticket is 7342."), ("assistant", "word " * 8000), ("user", "Which ticket?")]
+    for ask in (
+        get_model().invoke,
+        lambda messages: asyncio.run(get_model().ainvoke(messages)),
+        ChatOllama(**service("ollama")).invoke,
+        ChatOpenAI(**service("openai")).invoke,
+    ):
+        with pytest.raises(Exception, match=r"roughly 100\d\d tokens, and the context window holds 4096"):
+            ask(history)
+        assert ask(history[:1]).text == "Hello."
+
+
+@pytest.mark.parametrize(
+    ("in_file", "sent"),
+    [
+        ("COURSE_MODEL=openai:x\nOPENAI_BASE_URL={url}", "none"),
+        ("COURSE_MODEL=openai:x\nOPENAI_BASE_URL={url}\nOPENAI_API_KEY=the-servers-key", "the-servers-key"),
+        ("COURSE_MODEL=class:x\nCOURSE_CLASS_URL={url}\nOPENAI_API_KEY=my-other-key", "none"),
+        ("COURSE_MODEL=class:x\nCOURSE_CLASS_URL={url}\nCOURSE_CLASS_API_KEY=class-key", "class-key"),
+        ("COURSE_MODEL=recorded+class:x\nCOURSE_CLASS_URL={url}", "none"),
+    ],
+)
+def test_a_classrooms_server_never_gets_the_learners_own_key(talker, in_file, sent):
+    os.environ["OPENAI_API_KEY"] = KEY
+    Path(".env").write_text(in_file.format(url=talker.url + "/v1"), encoding="utf-8")
+    for model in (get_model(), ChatOpenAI(**service("openai"))):
+        assert model.invoke("Hi", stream=True).text == "Live."
+    assert talker.keys == [sent, sent]
+
+
+def test_a_class_model_with_no_address_does_not_go_to_openai():
+    os.environ.update(COURSE_MODEL="class:x", COURSE_CLASS_API_KEY=KEY)
+    with pytest.raises(CourseError, match="COURSE_CLASS_URL is not set"):
+        get_model()

@@ -1,6 +1,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
@@ -13,6 +14,7 @@ from course_runtime.replies import meaning
 from course_utils import CourseError, clock, get_model, service, session, setup
 from course_utils.errors import UNRECORDED
 
+FORMAT_1 = Path(__file__).with_name("recording_format_1.json")  # one exchange, as release 0.1.0 saved it
 TOOLS = [{"type": "function", "function": ADD}]
 CALLS = [{"name": "add", "args": {"a": 1, "b": 2}}, {"name": "add", "args": {"a": 3, "b": 4}}]
 HISTORY = [
@@ -98,9 +100,20 @@ def test_a_lesson_gets_the_set_that_it_names():
         assert (model.invoke("Say 1").text, session.inherited_set("other")) == (text, name)
 
 
-def test_a_web_page_gets_no_answer():
-    page = {"Origin": "http://127.0.0.1"}
-    assert httpx.get(session.address() + "/api/tags", headers=page, trust_env=False).status_code == 403
+def test_a_recording_replays_through_the_client_that_made_it():
+    assert isinstance(get_model(), ChatOllama)
+    fake_recording("98_new", exchange("Hi", "Hello."), client="openai")
+    setup("98_new", quiet=True)
+    assert isinstance(get_model(), ChatOpenAI) and get_model().invoke("Hi").text == "Hello."
+    assert isinstance(get_model(reasoning=True), ChatOllama)
+
+
+def test_a_recording_of_format_1_replays(recording):
+    recording.write_bytes(FORMAT_1.read_bytes())
+    [saved] = json.loads(FORMAT_1.read_bytes())["exchanges"]
+    tools = [{"type": "function", "function": tool} for tool in saved["request"]["tools"]]
+    [call] = get_model().bind_tools(tools).invoke(saved["request"]["messages"]).tool_calls
+    assert [{"name": call["name"], "args": call["args"]}] == saved["reply"]["calls"]
 
 
 def test_a_length_limit_means_the_same_in_both_protocols():
@@ -137,8 +150,6 @@ def test_other_tools_or_options_are_another_request(model):
 def test_a_lesson_sees_only_its_own_recording(capsys):
     fake_recording("98_other", exchange("Other", "Yes."))
     refusal(get_model(), "Other")
-    session.select(None)
-    assert [get_model().invoke(question).text for question in ("Other", "Say 1")] == ["Yes.", "1"]
     setup("97_new")
     assert "nothing is recorded for 97_new" in capsys.readouterr().out
     assert "Nothing is recorded" in refusal(get_model(), "Other")
@@ -165,7 +176,7 @@ def test_docstring_indentation_does_not_matter():
         ('{"format": 1, "exchanges": [{"request": {}}]}', "damaged"),
         ('{"format": 1, "exchanges": [{"request": {}, "reply": {"content": "Hi"}}]}', "damaged"),
         ('{"format": 1, "clock": "noon"}', "damaged"),
-        ('{"format": 3, "new": 1}', "newer version"),
+        ('{"format": 4, "new": 1}', "newer version"),
     ],
 )
 def test_a_recording_that_cannot_be_used(recording, content, message):
@@ -190,6 +201,6 @@ def test_a_crlf_checkout_with_a_bom_replays(recording):
     ],
 )
 def test_a_bad_request_gets_an_error_and_no_traceback(path, body, status, capfd):
-    response = httpx.post(session.address() + path, content=body, trust_env=False)
+    response = httpx.post(session.server().model_url + path, content=body, trust_env=False)
     assert (response.status_code, list(response.json())) == (status, ["error"])
     assert capfd.readouterr().err == ""

@@ -103,7 +103,7 @@ def test_during_a_run_a_save_is_kept_and_a_second_record_is_refused(asked, monke
     assert asked == ["one", "saved meanwhile"]
 
 
-def test_each_model_has_its_own_set_and_the_first_set_is_left_alone(talker):
+def test_each_model_has_its_own_set_and_a_recording_in_no_set_is_left_alone(talker):
     write_lesson("one")
     recordings.Recording(model="ollama:old").save(RECORDING)
     before = RECORDING.read_bytes()

@@ -6,7 +6,7 @@ from pathlib import Path
 import httpx
 import pytest
 from langchain.agents import create_agent
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
 from mock_chat import PATIENCE, talker_fixture  # noqa: F401
@@ -64,6 +64,26 @@ def test_a_recorded_request_is_replayed_and_any_other_goes_live(talker, provider
         older.invoke("New")
 
 
+@pytest.mark.parametrize("path", ["/v1/chat/completions", "/api/chat", "/wrong/api/chat", "/course/vectors"])
+def test_another_program_cannot_reach_the_live_model(talker, path):
+    talker.choose("openai", "recorded+")
+    port = service("weather")["url"].partition("/meteo")[0]
+    body = {"model": "any", "messages": [{"role": "user", "content": "New"}], "texts": ["New"]}
+    answer = httpx.post(port + path, json=body, trust_env=False)
+    assert (answer.status_code, talker.seen) == (403, [])
+    assert session.server().secret not in answer.text
+
+
+def test_a_request_reaches_the_engine_as_it_left_the_client(talker):
+    talker.choose("local")
+    address = {"type": "object", "properties": {"city": {"type": "string", "maxLength": 20}}}
+    tool = {"name": "ship", "description": "Ship.", "parameters": {"properties": {"to": address}}}
+    called = AIMessage("", tool_calls=[{"name": "ship", "args": {}, "id": "mine"}])
+    get_model().bind_tools([tool]).invoke(["Ship it.", called, ToolMessage("Done.", tool_call_id="mine")])
+    [(_, sent)] = talker.seen
+    assert (sent["tools"][0]["function"], sent["messages"][2]["tool_call_id"]) == (tool, "mine")
+
+
 def test_the_clock_stays_stopped_and_the_services_stay_samples(talker):
     talker.choose("openai", "recorded+")
     assert clock().isoformat() == "2026-01-02T03:04:05+00:00"
@@ -99,7 +119,7 @@ def test_a_client_that_leaves_stops_the_live_model(talker, provider, path, capfd
     talker.go_on.clear()
     body = {"model": "any", "messages": [{"role": "user", "content": "New"}], "stream": True}
     with httpx.stream(
-        "POST", session.address() + path, json=body, trust_env=False, timeout=PATIENCE
+        "POST", session.server().model_url + path, json=body, trust_env=False, timeout=PATIENCE
     ) as reply:
         assert next(reply.iter_lines())
     assert talker.left.wait(PATIENCE)
@@ -186,6 +206,19 @@ def test_go_live_switches_an_agent_that_already_exists(downloads, capsys):
     assert (answer("Hi"), answer("New"), downloads) == ("Recorded.", "Live.", [""])
     setup("99_test", quiet=True)  # running the notebook again from the top keeps it live
     assert answer("New") == "Live."
+
+
+def test_after_go_live_the_set_up_cell_says_which_setting_is_in_force(talker, downloads, capsys):
+    Path(".env").write_text("COURSE_MODEL=recorded", encoding="utf-8")
+    go_live()
+    capsys.readouterr()
+    setup("99_test")
+    said = capsys.readouterr().out
+    assert "(set in go_live())" in said and "overrides COURSE_MODEL=recorded in .env" in said
+    Path(".env").write_text(f"COURSE_MODEL=ollama:tiny\nOLLAMA_HOST={talker.url}", encoding="utf-8")
+    setup("99_test")
+    said = capsys.readouterr().out
+    assert f"ollama:tiny, live (set in {Path('.env').resolve()})" in said and "go_live()" not in said
 
 
 def test_a_failed_download_switches_nothing(downloads, monkeypatch):

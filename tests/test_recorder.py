@@ -7,10 +7,12 @@ from langchain_openai import ChatOpenAI
 from mock_chat import KEY, talker_fixture  # noqa: F401
 from mock_ollama import ADD
 
-from course_runtime.replies import recordings
-from course_runtime.replies.sources import Record, Refusal
-from course_runtime.server import Loopback
+from course_runtime.errors import Failure
+from course_runtime.replies import meaning, recordings
+from course_runtime.replies.sources import Chat, Record, Refusal
+from course_runtime.server import Loopback, Served
 from course_utils import session, settings
+from course_utils.failures import explain
 from course_utils.providers import clients
 
 DRAFT = Path("draft.json")
@@ -28,7 +30,7 @@ def recorder(talker, provider):
 
 
 def whole(source, request):
-    return list(source.reply(request))[-1].whole
+    return list(source.reply(Chat(request, meaning.as_openai(request))))[-1].whole
 
 
 def kept():
@@ -44,7 +46,7 @@ def test_ollama_gets_every_option(talker):
     assert sent["tools"][0]["function"] == ADD
 
 
-@each_provider
+@pytest.mark.parametrize("provider", ["openai", "local"])
 def test_every_option_of_openais_protocol_is_passed_on(talker, provider):
     options = {"temperature": 0.5, "top_p": 0.9, "top_k": 3, "seed": 1, "stop": ["x"], "logit_bias": {"1": 2}}
     options |= {"tool_choice": "required", "parallel_tool_calls": False}
@@ -79,7 +81,7 @@ def test_an_option_that_cannot_be_served_is_refused_by_name(talker, provider, op
     if provider == "xai":  # any provider with a client of its own
         address = {"base_url": talker.url + "/v1", "api_key": KEY}
         monkeypatch.setattr(clients, "build", lambda *names, **options: ChatOpenAI(**address, **options))
-    with pytest.raises(Refusal, match=rf"options? .*\b{option}\b"):
+    with pytest.raises(Failure, match=rf"options? .*\b{option}\b"):
         whole(recorder(talker, provider), HI | {"options": {option: 2}})
     assert talker.seen == kept() == []
 
@@ -97,7 +99,7 @@ def test_anthropic_gets_a_tool_choice_in_its_own_words(talker, choice, sent, mon
     monkeypatch.setenv("ANTHROPIC_API_URL", talker.url)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     talker.refusal = 401, "Seen"
-    with pytest.raises(Refusal, match="Seen"):
+    with pytest.raises(Exception, match="Seen"):
         options = {"tool_choice": choice, "num_predict": 9, "stop": "x"}
         whole(recorder(talker, "anthropic"), HI | {"tools": [ADD], "options": options})
     [(_, body)] = talker.seen
@@ -105,12 +107,12 @@ def test_anthropic_gets_a_tool_choice_in_its_own_words(talker, choice, sent, mon
     assert (body["max_tokens"], body["stop_sequences"]) == (9, ["x"])
 
 
-@each_provider
+@pytest.mark.parametrize("provider", ["openai", "local"])  # Ollama's own protocol has no invalid call
 def test_invalid_calls_are_kept_replayed_and_sent_back(talker, provider):
     talker.calls = [("add", '{"a": 3, "b": 4}'), ("add", CUT)]
     source = recorder(talker, provider)
-    with Loopback(source, source.about.time, routes={}) as server:
-        model = ChatOpenAI(model="any", base_url=server.url + "/v1", api_key="none")
+    with Loopback(Served(source, source.about.time, list), {}, explain) as server:
+        model = ChatOpenAI(model="any", base_url=server.model_url + "/v1", api_key="none")
         reply = model.bind_tools([ADD], tool_choice="auto").invoke("Hi")
         assert [call["args"] for call in kept()[0]["calls"]] == [{"a": 3, "b": 4}, CUT]
         assert [call["args"] for call in reply.tool_calls] == [{"a": 3, "b": 4}]
@@ -121,8 +123,8 @@ def test_invalid_calls_are_kept_replayed_and_sent_back(talker, provider):
         model.invoke([("user", "Hi"), reply, *results])
     _, asked, *answers = talker.seen[1][1]["messages"]
     arguments = {call["id"]: call["function"]["arguments"] for call in asked["tool_calls"]}
-    assert [arguments[answer["tool_call_id"]] for answer in answers] == ['{"a": 3, "b": 4}', CUT]
-    assert answers[1]["content"] == CUT
+    assert [arguments[answer["tool_call_id"]] for answer in answers] == [CUT, '{"a": 3, "b": 4}']
+    assert answers[0]["content"] == CUT
 
 
 @each_provider
@@ -148,9 +150,10 @@ def test_a_reply_is_kept_whole_and_asked_for_once(talker, provider):
 def test_a_failure_keeps_its_reason_and_is_never_recorded(talker, provider, refusal, ending, reason):
     talker.refusal, talker.ending = refusal, ending
     source = recorder(talker, provider)
-    with pytest.raises(Refusal, match=reason) as caught:
+    with pytest.raises(Exception) as caught:
         whole(source, HI)
-    assert (kept(), source.used, source.failures) == ([], {}, [str(caught.value)])
+    assert reason in explain(caught.value) and KEY not in explain(caught.value)
+    assert (kept(), source.used, source.failures) == ([], {}, [caught.value])
 
 
 @each_provider

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from course_utils import CourseError, paths, service, settings, setup
+from course_runtime.files import write_whole
+from course_utils import CourseError, service, settings, setup
 from course_utils.errors import redact
 
 KEY = "sk-proj-A1b2C3d4E5f6G7h8"
@@ -80,9 +81,7 @@ def test_ways_to_write_a_setting(line):
         ("set COURSE_MODEL=recorded", "NAME=value"),
         ('"COURSE_MODEL=recorded"', "NAME=value"),
         (f'OPENAI_API_KEY="{KEY}', "NAME=value"),
-        ("COURSE_MODLE=recorded", "Did you mean COURSE_MODEL?"),
-        ("CORSE_MODEL=recorded", "Did you mean COURSE_MODEL?"),
-        (f"openai_api_key={KEY}", "Did you mean OPENAI_API_KEY?"),
+        ('A=1\nCOURSE_CACHE_DIR="C:\\temp\\new"', "COURSE_CACHE_DIR holds a tab or a line break"),
         (b"A=1\n" + LINES.encode("utf-16-le"), "Save it again as UTF-8"),  # PowerShell's >> on a UTF-8 file
         ("#" * 100_001, "too large"),
     ],
@@ -130,12 +129,29 @@ def test_the_environment_wins_unless_it_is_blank():
     assert settings.overridden() == ["COURSE_MODEL"]
 
 
-@pytest.mark.parametrize("line", [KEY, f"$env:OTHER={KEY}", f"my key is {KEY}", f"COURSE_TITLE={KEY}"])
+@pytest.mark.parametrize(
+    "line", [KEY, f"$env:OTHER={KEY}", f"my key is {KEY}", r'SSL_CERT_FILE="C:\temp\ca.pem"']
+)
 def test_a_line_that_is_not_ours_is_pointed_out_and_the_rest_is_read(line, caplog):
     load(f"A=1\n\n\n{line}\n{LINES}")
     [warning] = settings.warnings()
     assert warning.startswith("Line 4 of") and KEY not in warning
     assert not settings.recorded() and caplog.records == []
+
+
+@pytest.mark.parametrize(("address", "key"), settings.KEY_OF.items())
+@pytest.mark.parametrize("key_in_file", [True, False])
+def test_no_library_finds_a_key_beside_an_address_from_another_place(address, key, key_in_file):
+    in_file, outside = (key, address) if key_in_file else (address, key)
+    values = {address: "http://models.example", key: KEY}
+    for name in (*settings.KEY_OF, key):
+        os.environ.pop(name, None)
+    os.environ[outside] = values[outside]
+    load(f"{in_file}={values[in_file]}")
+    assert key not in os.environ and os.environ[address] == values[address]
+    assert f"is not sent to {address}" in (said := str(settings.warnings())) and KEY not in said
+    load("")
+    assert os.environ[outside] == settings.given()[outside] == values[outside]
 
 
 def test_a_reference_never_sees_the_last_reading():
@@ -173,6 +189,9 @@ def test_a_file_hidden_by_a_nearer_one(monkeypatch):
         ("OPENAI_API_BASE", "OPENAI_BASE_URL"),
         ("OPEN_AI_API_KEY", "OPENAI_API_KEY"),
         ("TAVILY_KEY", "TAVILY_API_KEY"),
+        ("COURSE_MODE", "COURSE_MODEL"),
+        ("CORSE_MODEL", "COURSE_MODEL"),
+        ("openai_api_key", "OPENAI_API_KEY"),
         ("OLAMA_HOST", "OLLAMA_HOST"),
         ("OLLAMA_MODEL", "COURSE_MODEL"),
     ],
@@ -227,7 +246,7 @@ def test_a_live_model_alone_or_behind_the_recording(value, model, replays):
         ("openai/gpt", "provider:model"),
         ("recorded+", "provider:model"),
         ("recorded+recorded", "provider:model"),
-        ("recorded+locl", "Did you mean local?"),
+        ("recorded+locl", "Did you mean recorded+local?"),
         ("recorded:smollm3", "provider:model"),
     ],
 )
@@ -298,5 +317,5 @@ def test_errors_hide_keys_and_tracebacks():
 def test_a_failed_write_leaves_nothing_behind(tmp_path):
     (tmp_path / "taken").mkdir()
     with pytest.raises(OSError):
-        paths.write_whole(tmp_path / "taken", "text")
+        write_whole(tmp_path / "taken", "text")
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]

@@ -10,13 +10,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessageChunk
 
-from course_utils import failures
-from course_utils.errors import CourseError
-
+from .. import reasons
+from ..errors import Failure
 from . import meaning
 from .meaning import Json
 from .recordings import Recording
-from .sources import Piece, Pieces, Refusal
+from .sources import Chat, Piece, Pieces, Refusal
 
 # Where the providers say why a reply ended. `status` is that of OpenAI's Responses API.
 ENDINGS = ("done_reason", "finish_reason", "stop_reason", "status")
@@ -25,29 +24,23 @@ ENDINGS = ("done_reason", "finish_reason", "stop_reason", "status")
 @dataclass
 class Live:
     about: Recording
-    ask: Callable[[Json], AsyncIterator[AIMessageChunk]]
+    ask: Callable[[Chat], AsyncIterator[AIMessageChunk]]
     marks_end: bool = True  # its replies always say why they ended, so one that does not was cut off
 
-    def reply(self, request: Json) -> Pieces:
+    def reply(self, chat: Chat) -> Pieces:
         """The model is asked in an event loop, where closing this stream can cancel it at any moment."""
-        arrived: queue.SimpleQueue[Piece | Refusal] = queue.SimpleQueue()
-        options = request.get("options", {})
+        arrived: queue.SimpleQueue[Piece | Exception] = queue.SimpleQueue()
+        if chat.body.get("logprobs") or chat.body.get("n", 1) != 1:
+            raise Failure(
+                "The course's server returns one reply and no probabilities, so it does not support the "
+                "options `logprobs` and `n`. They need COURSE_MODEL=provider:model, with no `recorded+`."
+            )
+        task = asyncio.run_coroutine_threadsafe(_gather(self.ask(chat), arrived.put, self.marks_end), _loop())
         try:
-            if options.get("logprobs") or options.get("n", 1) != 1:
-                raise CourseError(
-                    "The course's server returns one reply and no probabilities, so it does not "
-                    "support the options `logprobs` and `n`. They need "
-                    "COURSE_MODEL=provider:model, with no `recorded+`."
-                )
-            chunks = self.ask(request)
-        except Exception as error:
-            raise _refusal(error) from None
-        task = asyncio.run_coroutine_threadsafe(_gather(chunks, arrived.put, self.marks_end), _loop())
-        try:
-            piece: Piece | Refusal = Piece("live")
+            piece: Piece | Exception = Piece("live")
             while isinstance(piece, Piece):
                 yield piece
-                if piece.whole is not None:
+                if piece.whole:
                     return
                 try:
                     piece = arrived.get(timeout=0.2)
@@ -66,19 +59,21 @@ def _loop() -> asyncio.AbstractEventLoop:
 
 
 async def _gather(
-    chunks: AsyncIterator[AIMessageChunk], put: Callable[[Piece | Refusal], None], marks_end: bool
+    chunks: AsyncIterator[AIMessageChunk], put: Callable[[Piece | Exception], None], marks_end: bool
 ) -> None:
     try:
         whole, lengths = AIMessageChunk(content=""), []
         async for chunk in chunks:
             whole += chunk
-            lengths += [len(chunk.text)] * bool(chunk.text)
+            if chunk.text:
+                lengths.append(len(chunk.text))
             put(Piece("live", str(chunk.text), _thinking(chunk)))
         if marks_end and not _endings(whole):
-            raise CourseError("The model's server stopped before its reply was complete. Try again.")
+            raise Failure("The model's server stopped before its reply was complete. Try again.")
         put(Piece("live", whole=_as_stored(whole, lengths)))
     except Exception as error:
-        put(_refusal(error))
+        status, body = reasons.answer(error)
+        put(Refusal(reasons.server_reason(body)) if status == 400 else error)
 
 
 def _endings(whole: AIMessageChunk) -> set[str]:
@@ -106,12 +101,3 @@ def _as_stored(whole: AIMessageChunk, lengths: list[int]) -> Json:
         "input_tokens": usage.get("input_tokens", 0),
         "output_tokens": usage.get("output_tokens", 0),
     }
-
-
-def _refusal(error: Exception) -> Refusal:
-    if isinstance(error, Refusal):
-        return error
-    status, body = (None, None) if isinstance(error, CourseError) else failures.answer(error)
-    if status == 400:
-        return Refusal(failures.server_reason(body))
-    return Refusal(failures.explain(error), failures.EXPLAINED)

@@ -2,18 +2,14 @@
 
 import json
 from contextlib import suppress
-from difflib import SequenceMatcher
 from itertools import groupby
-from os.path import commonprefix
 from typing import Any
-
-from course_utils.language import tr
 
 Json = dict[str, Any]
 
 
 def request(messages: list[Json], tools: list[Json] | None, output: Any, options: Json) -> Json:
-    """The form in which a request is stored, matched, and sent to the live model."""
+    """The form in which a request is stored and matched."""
     parts = {
         "messages": _messages(messages),
         "tools": [_tidy(tool["function"]) for tool in tools or []],
@@ -61,20 +57,14 @@ def _results_in_call_order(messages: list[Json]) -> list[Json]:
     for is_result, group in groupby(messages, lambda message: message["role"] == "tool"):
         run = list(group)
         if is_result:
-            if unknown := [m for m in run if places and m.get("tool_call_id") not in places]:
-                raise ValueError(
-                    tr("the tool_call_id {id!r} matches no call", id=unknown[0].get("tool_call_id"))
-                )
+            if unknown := [
+                m.get("tool_call_id") for m in run if places and m.get("tool_call_id") not in places
+            ]:
+                raise ValueError(f"the tool_call_id {unknown[0]!r} matches no call")
             run.sort(key=lambda message: places.get(message.get("tool_call_id", ""), 0))
             answered = [message.get("tool_call_id") for message in run]
             if len(places) == len(calls) > 1 and answered != list(places)[: len(run)]:  # they would shift
-                raise ValueError(
-                    tr(
-                        "each of the calls {calls} needs one result, not {results}",
-                        calls=list(places),
-                        results=answered,
-                    )
-                )
+                raise ValueError(f"each of the calls {list(places)} needs one result, not {answered}")
         else:
             calls = run[-1].get("tool_calls") or []
             places = {c["id"]: n for n, c in enumerate(calls) if c.get("id")}
@@ -90,12 +80,23 @@ def call(name: str | None, arguments: Json | str | None) -> Json:
     return {"name": name or "", "args": arguments or {}}
 
 
-def arguments_as_text(call: Json) -> str:
-    return call["args"] if isinstance(call["args"], str) else json.dumps(call["args"], ensure_ascii=False)
+def as_openai(request: Json) -> Json:
+    """A stored request in OpenAI's protocol. llama.cpp knows most other options by Ollama's names too."""
+    body = request.get("options", {}) | {"messages": _openai_messages(request.get("messages", []))}
+    if "num_predict" in body:
+        body["max_tokens"] = body.pop("num_predict")
+    if (think := body.pop("think", None)) is not None:
+        body["reasoning_effort"] = {True: "medium", False: "none"}.get(think, think)
+    if tools := request.get("tools"):
+        body["tools"] = [{"type": "function", "function": tool} for tool in tools]
+    if output := request.get("format"):
+        named = {"type": "json_schema", "json_schema": {"name": "output", "schema": output}}
+        body["response_format"] = {"type": "json_object"} if output == "json" else named
+    return body
 
 
-def as_openai(messages: list[Json]) -> list[Json]:
-    """Stored messages in OpenAI's form: each call gets an id, and each result that of the next call."""
+def _openai_messages(messages: list[Json]) -> list[Json]:
+    """Each call gets an id, and each result that of the next call."""
     result: list[Json] = []
     waiting: list[str] = []
     for number, message in enumerate(messages):
@@ -115,13 +116,8 @@ def as_openai(messages: list[Json]) -> list[Json]:
 
 
 def openai_call(call: Json, id: str) -> Json:
-    function = {"name": call["name"], "arguments": arguments_as_text(call)}
-    return {"id": id, "type": "function", "function": function}
-
-
-def openai_format(output: Json | str) -> Json:
-    named = {"type": "json_schema", "json_schema": {"name": "output", "schema": output}}
-    return {"type": "json_object"} if output == "json" else named
+    text = call["args"] if isinstance(call["args"], str) else json.dumps(call["args"], ensure_ascii=False)
+    return {"id": id, "type": "function", "function": {"name": call["name"], "arguments": text}}
 
 
 def _tidy(value: Any) -> Any:
@@ -136,46 +132,3 @@ def _tidy(value: Any) -> Any:
         else _tidy(item)
         for name, item in value.items()
     }
-
-
-def difference(asked: Json, recorded: list[Json]) -> str:
-    """The first thing that sets a request apart from the recorded one most like it."""
-    mine = _parts(asked)
-
-    def likeness(other: dict[str, str]) -> float:
-        return sum(
-            SequenceMatcher(None, mine.get(name, "")[:300], other.get(name, "")[:300]).ratio()
-            - 1
-            - (mine.get(name) != other.get(name)) * 0.1
-            for name in mine | other
-        )
-
-    nearest = max(map(_parts, recorded), key=likeness)
-    different = (name for name in mine | nearest if mine.get(name) != nearest.get(name))
-    name = next(different, tr("message {number}", number=1))
-    yours, theirs = mine.get(name, tr("(none)")), nearest.get(name, tr("(none)"))
-    start = max(0, len(commonprefix([yours, theirs])) - 50)
-
-    def excerpt(text: str) -> str:
-        return "..." * bool(start) + text[start : start + 140] + "..." * (len(text) > start + 140)
-
-    return tr(
-        "The nearest recording differs in {part}:\n  recorded: {recorded}\n  yours:    {yours}",
-        part=name,
-        recorded=excerpt(theirs),
-        yours=excerpt(yours),
-    )
-
-
-def _parts(meaning: Json) -> dict[str, str]:
-    parts = {
-        tr(
-            "message {number}", number=number
-        ): f"{m['role']}: {m['content']}{key(m['calls']) if 'calls' in m else ''}"
-        for number, m in enumerate(meaning.get("messages", []), 1)
-    }
-    if tools := meaning.get("tools"):
-        parts[tr("the list of tools")] = ", ".join(tool["name"] for tool in tools)
-        parts |= {tr("the tool {name}", name=tool["name"]): key(tool) for tool in tools}
-    labels = {"format": tr("the format"), "options": tr("the options")}
-    return parts | {label: key(meaning[name]) for name, label in labels.items() if name in meaning}

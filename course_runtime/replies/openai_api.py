@@ -1,14 +1,13 @@
-"""A source's replies in OpenAI's chat completions protocol."""
+"""One request, and its reply, in OpenAI's chat completions protocol."""
 
 import json
 from collections.abc import Iterator
-from itertools import chain
+from datetime import datetime
 from uuid import uuid4
 
-from ..wire import Request, Response, as_json
 from . import meaning
 from .meaning import Json
-from .sources import Piece, Refusal, Source
+from .sources import Chat, Piece
 
 # Everything else in a request may change the answer, and so counts as an option.
 NOT_OPTIONS = {
@@ -23,51 +22,56 @@ NOT_OPTIONS = {
 }
 
 
-def reply(request: Request, source: Source) -> Response:
-    body = request.body
-    options = {name: value for name, value in body.items() if name not in NOT_OPTIONS}
-    if limit := options.pop("max_completion_tokens", None) or options.pop("max_tokens", None):
-        options["num_predict"] = limit
-    wanted = body.get("response_format") or {}
-    output = "json" if wanted.get("type") == "json_object" else wanted.get("json_schema", {}).get("schema")
-    pieces = filter(None, source.reply(meaning.request(body["messages"], body.get("tools"), output, options)))
-    head = {"id": f"chatcmpl-{uuid4()}", "created": int(request.clock().timestamp()), "model": body["model"]}
-    try:
-        first = next(pieces)
-        head["system_fingerprint"] = first.kind  # which is how `show` knows a recorded reply
-        if body.get("stream"):
-            with_usage = bool((body.get("stream_options") or {}).get("include_usage"))
-            chunks = _chunks(chain([first], pieces), with_usage)
-            events = (json.dumps(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks)
-            return Response(
-                (f"data: {e}\n\n".encode() for e in chain(events, ["[DONE]"])), "text/event-stream"
-            )
-        *_, last = first, *pieces
-    except Refusal as refusal:
-        return as_json(_error(refusal), refusal.status)
-    assert last.whole
-    calls, finish, usage = _ending(last.whole)
-    message = {"role": "assistant", "content": last.whole["content"]} | calls
-    choice = {"index": 0, "message": message, "finish_reason": finish}
-    return as_json(head | {"object": "chat.completion", "choices": [choice], "usage": usage})
+class OpenAIChat:
+    stream_type = "text/event-stream"
 
+    def __init__(self, body: Json, time: datetime) -> None:
+        options = {name: value for name, value in body.items() if name not in NOT_OPTIONS}
+        if limit := options.pop("max_completion_tokens", None) or options.pop("max_tokens", None):
+            options["num_predict"] = limit
+        wanted = body.get("response_format") or {}
+        schema = wanted.get("json_schema", {}).get("schema")
+        output = "json" if wanted.get("type") == "json_object" else schema
+        self.chat = Chat(meaning.request(body["messages"], body.get("tools"), output, options), body)
+        self.streams = bool(body.get("stream"))
+        self.with_usage = (body.get("stream_options") or {}).get("include_usage")
+        self.head = {"id": f"chatcmpl-{uuid4()}", "created": int(time.timestamp()), "model": body["model"]}
 
-def _chunks(pieces: Iterator[Piece], with_usage: bool) -> Iterator[Json]:
-    def chunk(delta: Json, finish: str | None = None) -> Json:
-        return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+    def whole(self, last: Piece) -> Json:
+        calls, finish, usage = _ending(last.whole)
+        message = {"role": "assistant", "content": last.whole["content"]} | calls
+        choice = {"index": 0, "message": message, "finish_reason": finish}
+        return self._head(last, "chat.completion") | {"choices": [choice], "usage": usage}
 
-    yield chunk({"role": "assistant"})
-    try:
-        while (piece := next(pieces)).whole is None:
+    def events(self, pieces: Iterator[Piece]) -> Iterator[Json | str]:
+        def chunk(delta: Json, finish: str | None = None) -> Json:
+            return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+        piece = next(pieces)
+        head = self._head(piece, "chat.completion.chunk")
+        yield chunk({"role": "assistant"})
+        while not piece.whole:
             parts = {"content": piece.text, "reasoning_content": piece.thinking}
             yield chunk({name: part for name, part in parts.items() if part})
-    except Refusal as refusal:
-        yield _error(refusal)
-        return
-    calls, finish, usage = _ending(piece.whole)
-    yield from [chunk(calls)] * bool(calls)
-    yield chunk({}, finish)
-    yield from [{"choices": [], "usage": usage}] * with_usage
+            piece = next(pieces)
+        calls, finish, usage = _ending(piece.whole)
+        if calls:
+            yield chunk(calls)
+        yield chunk({}, finish)
+        if self.with_usage:
+            yield head | {"choices": [], "usage": usage}
+        yield "[DONE]"
+
+    def _head(self, piece: Piece, kind: str) -> Json:
+        return self.head | {"object": kind, "system_fingerprint": piece.kind}  # how `show` knows a replay
+
+    @staticmethod
+    def encode(event: Json | str) -> bytes:
+        return f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode()
+
+    @staticmethod
+    def error(text: str) -> Json:
+        return {"error": {"message": text, "type": "invalid_request_error"}}
 
 
 def _ending(whole: Json) -> tuple[Json, str, Json]:
@@ -78,7 +82,3 @@ def _ending(whole: Json) -> tuple[Json, str, Json]:
     finish = "length" if whole.get("cut_short") else "tool_calls" if calls else "stop"
     usage = {"prompt_tokens": whole["input_tokens"], "completion_tokens": whole["output_tokens"]}
     return {"tool_calls": calls} if calls else {}, finish, usage | {"total_tokens": sum(usage.values())}
-
-
-def _error(refusal: Refusal) -> Json:
-    return {"error": {"message": str(refusal), "type": "invalid_request_error"}}

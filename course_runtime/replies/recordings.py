@@ -6,21 +6,20 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from course_utils.errors import CourseError
-from course_utils.language import tr
-
+from ..errors import Failure
 from ..files import write_whole
 from . import meaning
 from .meaning import Json
 
-FORMAT = 2  # which adds vectors. A recording that has none is still written in format 1
+FORMAT = 3  # format 2 adds the vectors, and format 3 the client
 REPLY_FORMS = ({"content", "input_tokens", "output_tokens"}, {"error", "status"})
 
 
 @dataclass
 class Recording:
-    format: int = 1
+    format: int = FORMAT
     model: str = ""
+    client: str = "ollama"  # or "openai": the protocol in which the lesson asked, and must ask again
     modelfile_sha256: str | None = None  # the digest of the chat template, where the course supplies one
     capabilities: list[str] = field(default_factory=list)
     clock: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
@@ -44,14 +43,14 @@ class Recording:
         return datetime.fromisoformat(self.clock)
 
     def save(self, path: Path) -> None:
-        stored = asdict(self) | {"format": FORMAT if self.vectors else 1}
+        stored = asdict(self) | {"format": FORMAT}
         if not self.vectors:
             del stored["embedding_model"], stored["vectors"]
         write_whole(path, json.dumps(stored, ensure_ascii=False, indent=1) + "\n")
 
 
 def file_name(lesson: str, set_name: str = "") -> str:
-    """A recording's place under `data/`. Each model's set has a folder; the first set has none."""
+    """A recording's place under `data/`. A set has a folder, and a user's own lesson may name no set."""
     return "/".join(filter(None, ["recordings", set_name, f"{lesson}.json"]))
 
 
@@ -59,28 +58,19 @@ def read(path: Path) -> Recording:
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT:
-            raise CourseError(
+            raise Failure(
                 "{path} was recorded by a newer version of the course. Upgrade to use it.", path=path
             )
         recording = Recording(**stored)
         recording.time()
         if not all({"request", "reply"} <= set(exchange) for exchange in recording.exchanges):
-            raise ValueError(tr("an exchange lacks its request or its reply"))
+            raise ValueError("an exchange lacks its request or its reply")
         if not all(any(form <= set(e["reply"]) for form in REPLY_FORMS) for e in recording.exchanges):
-            raise ValueError(tr("a reply lacks its content or its token counts"))
+            raise ValueError("a reply lacks its content or its token counts")
         if not isinstance(recording.vectors, dict):
-            raise ValueError(tr("its vectors are not listed by text"))
+            raise ValueError("its vectors are not listed by text")
         return recording
     except (ValueError, KeyError, TypeError) as error:
-        raise CourseError(
+        raise Failure(
             "{path} is damaged ({error}). Restore it, or delete it and record again.", path=path, error=error
         ) from None
-
-
-def pieces(reply: Json) -> list[str]:
-    """A reply's text, cut where the model's own stream cut it."""
-    text, result = reply["content"], []
-    for length in map(int, reply.get("piece_lengths", "").split()):
-        result.append(text[:length])
-        text = text[length:]
-    return result + [text] * bool(text)

@@ -1,24 +1,21 @@
-"""Where replies come from. Each source is `reply(request)`, which gives a stream of pieces."""
+"""Where replies come from. Each source is `reply(chat)`, which gives a stream of pieces."""
 
 import threading
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Protocol
 
-from course_utils.errors import unrecorded
-from course_utils.language import msg, tr
-
-from . import meaning, recordings
+from . import meaning
 from .meaning import Json
 from .recordings import Recording
 
-GO_LIVE = msg(
-    "To ask anything you like, run this in a cell, then run your cell again:\n    from "
-    "course_utils import go_live; go_live()\nIt downloads the model once (about 2 GB), and needs "
-    "no key. Lesson 00 shows other live models."
-)
+
+@dataclass(frozen=True)
+class Chat:
+    request: Json  # what it means: the form that a recording keeps and matches
+    body: Json  # in OpenAI's protocol: as it left the client, if the client speaks that
 
 
 @dataclass(frozen=True)
@@ -28,25 +25,20 @@ class Piece:
     kind: Literal["recorded", "live"]
     text: str = ""
     thinking: str = ""
-    whole: Json | None = None  # in the form that a recording keeps
-
-    def __bool__(self) -> bool:
-        return bool(self.text or self.thinking or self.whole)
+    whole: Json = field(default_factory=dict)  # in the form that a recording keeps
 
 
 Pieces = Generator[Piece, None, None]
 
 
 class Refusal(Exception):
-    """No reply. Status 400 is a model's answer to this very request; any other is a failure on the way."""
-
-    def __init__(self, message: str, status: int = 400) -> None:
-        super().__init__(message)
-        self.status = status
+    """A model's answer to this very request is an error, HTTP 400. A recording keeps it, untranslated."""
 
 
-class Unrecorded(Refusal):
-    """The recording has no such request."""
+@dataclass
+class Unrecorded(Exception):
+    request: Json
+    recorded: list[Json]  # the requests that the recording does have
 
 
 class Source(Protocol):
@@ -54,7 +46,7 @@ class Source(Protocol):
     def about(self) -> Recording:
         """The model's name and capabilities."""
 
-    def reply(self, request: Json) -> Pieces: ...
+    def reply(self, chat: Chat) -> Pieces: ...
 
 
 @dataclass
@@ -62,25 +54,23 @@ class Replay:
     """What a real model answered to the same request. Nothing is ever made up."""
 
     about: Recording
-    otherwise: str = ""  # what to say about an unknown request, in place of how it differs
 
-    def reply(self, request: Json) -> Pieces:
-        if (reply := self.about.replies.get(meaning.key(request))) is None:
-            raise Unrecorded(f"{unrecorded()} {self.otherwise or self._why(request)}")
+    def reply(self, chat: Chat) -> Pieces:
+        if (reply := self.about.replies.get(meaning.key(chat.request))) is None:
+            raise Unrecorded(chat.request, [exchange["request"] for exchange in self.about.exchanges])
         yield from replayed(reply)
-
-    def _why(self, request: Json) -> str:
-        known = [exchange["request"] for exchange in self.about.exchanges]
-        nearest = meaning.difference(request, known) if known else tr("Nothing is recorded for this lesson.")
-        why = tr("The recorded model can answer only the requests that were recorded from a real model.")
-        return f"{why}\n{nearest}\n{tr(GO_LIVE)}"
 
 
 def replayed(reply: Json) -> Pieces:
+    """The text is cut where the model's own stream cut it."""
     if "error" in reply:
-        raise Refusal(reply["error"], reply["status"])
+        raise Refusal(reply["error"])
     yield Piece("recorded", thinking=reply.get("thinking", ""))
-    yield from (Piece("recorded", text) for text in recordings.pieces(reply))
+    text = reply["content"]
+    for length in map(int, reply.get("piece_lengths", "").split()):
+        yield Piece("recorded", text[:length])
+        text = text[length:]
+    yield Piece("recorded", text)
     yield Piece("recorded", whole=reply)
 
 
@@ -95,13 +85,13 @@ class Fallback:
     def about(self) -> Recording:
         return self.first.about if self.first.about.model else self.second.about
 
-    def reply(self, request: Json) -> Pieces:
+    def reply(self, chat: Chat) -> Pieces:
         try:
-            yield from self.first.reply(request)
+            yield from self.first.reply(chat)
             return
         except Unrecorded:
             pass
-        yield from self.second.reply(request)
+        yield from self.second.reply(chat)
 
 
 class Record:
@@ -110,30 +100,30 @@ class Record:
     def __init__(self, draft: Recording, path: Path, source: Source) -> None:
         self.about, self.path, self.source = draft, path, source
         self.used: dict[str, Json] = {}  # the exchanges that this run has asked for
-        self.failures: list[str] = []
+        self.failures: list[Exception] = []
         self._lock = threading.Lock()  # the same request, asked twice at once, must get one reply
 
-    def reply(self, request: Json) -> Pieces:
-        key = meaning.key(request)
+    def reply(self, chat: Chat) -> Pieces:
+        key = meaning.key(chat.request)
         with self._lock:
             if (reply := self.about.replies.get(key)) is None:
-                reply = yield from self._ask(request)
-                exchanges = [*self.about.exchanges, {"request": request, "reply": reply}]
+                reply = yield from self._ask(chat)
+                exchanges = [*self.about.exchanges, {"request": chat.request, "reply": reply}]
                 self.about = replace(self.about, exchanges=exchanges)
                 self.about.save(self.path)
             self.used[key] = reply
         yield from replayed(reply)
 
-    def _ask(self, request: Json) -> Generator[Piece, None, Json]:
+    def _ask(self, chat: Chat) -> Generator[Piece, None, Json]:
         try:
-            with closing(self.source.reply(request)) as pieces:
-                while (whole := next(pieces).whole) is None:
+            with closing(self.source.reply(chat)) as pieces:
+                while not (whole := next(pieces).whole):
                     yield Piece("recorded")
                 return whole
         except Refusal as refusal:
-            if refusal.status == 400:
-                return {"error": str(refusal), "status": 400}
-            self.failures.append(str(refusal))
+            return {"error": str(refusal), "status": 400}
+        except Exception as failure:
+            self.failures.append(failure)
             raise
 
     def finished(self) -> Recording:

@@ -6,9 +6,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from course_utils.errors import CourseError, shorten
-from course_utils.language import tr
-
+from ..errors import Failure
 from .recordings import Recording
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -25,7 +23,7 @@ def unpack(packed: str) -> list[float]:
     try:
         return list(HALF_FLOATS.unpack(b64decode(packed)))
     except (ValueError, TypeError, struct.error):
-        raise CourseError("A vector in this lesson's recording is damaged. Restore the recording.") from None
+        raise Failure("A vector in this lesson's recording is damaged. Restore the recording.") from None
 
 
 def known(recording: Recording) -> dict[str, str]:
@@ -41,18 +39,6 @@ def replay(recording: Recording, otherwise: Embed, texts: list[str]) -> list[str
     return [found[text] for text in texts]
 
 
-def refuse(texts: list[str]) -> list[str]:
-    first, more = shorten(texts[0], 60), len(texts) - 1
-    which = tr("{first!r} and {more} more", first=first, more=more) if more else repr(first)
-    raise CourseError(
-        "There is no recorded embedding for {which}. Only the lesson's own texts are recorded.\nTo "
-        "embed any text, run this in a cell, then run your cell again:\n    from course_utils "
-        "import go_live; go_live()\nIt needs no key. The chat model (about 2 GB) and the embedding "
-        "model (0.5 GB) are downloaded once.",
-        which=which,
-    )
-
-
 @dataclass
 class RecordVectors:
     """Keeps the vectors that a run asks for. Those of an earlier recording are used again."""
@@ -60,7 +46,7 @@ class RecordVectors:
     earlier: Recording
     live: Embed
     used: dict[str, str] = field(default_factory=dict)
-    failures: list[str] = field(default_factory=list)
+    failures: list[Exception] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __call__(self, texts: list[str]) -> list[str]:
@@ -69,7 +55,7 @@ class RecordVectors:
                 have = Recording(embedding_model=MODEL, vectors=known(self.earlier) | self.used)
                 packed = replay(have, self.live, texts)
             except Exception as error:
-                self.failures.append(str(error))
+                self.failures.append(error)
                 raise
             self.used |= zip(texts, packed, strict=True)
             return packed

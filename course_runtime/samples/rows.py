@@ -72,7 +72,9 @@ def parse_rows(text: str, path: Path) -> Rows:
             if line.strip():
                 rows.append(_checked(json.loads(line), SHAPES.get(path.stem)))
         except (ValueError, RecursionError) as error:
-            raise Failure("Line {line} of {path}: {cause}.", line=number, path=path, cause=_cause(error)) from None
+            raise Failure(
+                "Line {line} of {path}: {cause}.", line=number, path=path, cause=_cause(error)
+            ) from None
     return rows
 
 

@@ -7,6 +7,9 @@ from typing import Any
 from langchain.chat_models import init_chat_model
 from langchain_core.language_models import BaseChatModel
 
+from course_runtime import ollama_context
+from course_runtime.replies.relay import option_names
+
 from .. import settings
 from ..errors import CourseError
 from ..failures import ShortErrors
@@ -22,51 +25,51 @@ OPEN_WEIGHTS = re.compile(
 )
 # These refuse tools on Chat Completions. ChatOpenAI knows that only for a name that starts with gpt-6.
 NEEDS_RESPONSES_API = re.compile(r"gpt-5\.[6-9]|.gpt-6", re.I)
+OPENAI_SETTINGS = {
+    "openai": ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
+    "class": ("COURSE_CLASS_URL", "COURSE_CLASS_API_KEY"),
+}
 
 
 def build(provider: str, name: str, **options: Any) -> BaseChatModel:
-    timeout = options.pop("timeout", TIMEOUT)
+    """A client that talks to the provider's own server."""
+    defaults = arguments(provider, name, options.pop("timeout", TIMEOUT))
+    return create(protocol(provider), defaults, options)
+
+
+def protocol(provider: str) -> str:
+    return "openai" if provider == "class" else provider
+
+
+def arguments(provider: str, name: str, timeout: float = TIMEOUT) -> dict[str, Any]:
+    common = {"model": name, "callbacks": [ShortErrors()]}
     if provider == "ollama":
-        return create(provider, ollama_options(name, timeout), options)
-    if provider == "openai":
-        return create(provider, openai_options(name, timeout), options)
-    return create(provider, {"model": name, "timeout": timeout}, options)
+        return common | _for_ollama(name, timeout)
+    if provider in OPENAI_SETTINGS:
+        return common | {"timeout": timeout} | _for_openai(name, *OPENAI_SETTINGS[provider])
+    return common | {"timeout": timeout}
 
 
 def create(provider: str, defaults: dict[str, Any], options: dict[str, Any]) -> BaseChatModel:
     if notice := settings.tracing_notice(only_if_new=True):  # a script or a command has no setup cell
         print(tr("Tracing: {notice}", notice=notice), file=sys.stderr)
-    callbacks = [ShortErrors(), *(options.get("callbacks") or [])]
-    arguments: dict[str, Any] = {**defaults, **options, "callbacks": callbacks}
+    callbacks = [*defaults["callbacks"], *(options.get("callbacks") or [])]
     try:
-        model = init_chat_model(model_provider=provider, **arguments)
+        model = init_chat_model(model_provider=provider, **(defaults | options | {"callbacks": callbacks}))
     except (ImportError, ValueError) as error:
-        raise CourseError(
-            "Cannot set up {provider}:{model}. {error}",
-            provider=provider,
-            model=defaults["model"],
-            error=error,
-        ) from None
-    if provider == "ollama" and isinstance(model, BaseChatModel):  # it ignores what it does not know
+        name = f"{provider}:{defaults['model']}"
+        raise CourseError("Cannot set up {model}. {error}", model=name, error=error) from None
+    if provider == "ollama":  # it ignores what it does not know
         for name in sorted(options.keys() - option_names(model)):
-            hint = (" " + tr("Use num_predict.")) * name.endswith("_tokens")
+            warning = tr("Warning: ChatOllama has no option {name}, so it has no effect.", name=name)
             print(
-                tr(
-                    "Warning: ChatOllama has no option {name}, so it has no effect.{hint}",
-                    name=name,
-                    hint=hint,
-                ),
+                f"{warning} {tr('Use num_predict.')}" if name.endswith("_tokens") else warning,
                 file=sys.stderr,
             )
     return model
 
 
-def option_names(model: BaseChatModel) -> set[str]:
-    """The arguments that a client's class takes."""
-    return {each for name, field in type(model).model_fields.items() for each in (name, field.alias or name)}
-
-
-def ollama_options(name: str, timeout: float = TIMEOUT) -> dict[str, Any]:
+def _for_ollama(name: str, timeout: float) -> dict[str, Any]:
     capabilities = ollama_server.capabilities(name)
     if capabilities and "tools" not in capabilities:  # with no list, the first request will tell
         raise CourseError(
@@ -75,24 +78,21 @@ def ollama_options(name: str, timeout: float = TIMEOUT) -> dict[str, Any]:
             name=name,
             command=command("pull"),
         )
-    address = ollama_server.address()
-    options = {"model": name, "base_url": address, "temperature": 0, "client_kwargs": {"timeout": timeout}}
-    return options | ({"reasoning": False} if thinks_only_if_asked(name) else {})
+    options = {"base_url": ollama_server.address(), "temperature": 0} | ollama_context.client_options(timeout)
+    if name.removesuffix(":latest") == "course-smollm3":  # Ollama would make it think, unlike the recordings
+        options["reasoning"] = False
+    return options
 
 
-def thinks_only_if_asked(name: str) -> bool:
-    """Ollama makes a model think by default if it can. The reference model must act as in its recordings."""
-    return name.removesuffix(":latest") == "course-smollm3"
-
-
-def openai_options(name: str, timeout: float = TIMEOUT) -> dict[str, Any]:
-    options: dict[str, Any] = {"model": name, "timeout": timeout}
-    if NEEDS_RESPONSES_API.search(name):
-        options["use_responses_api"] = True
-    address = settings.url("OPENAI_BASE_URL")
-    if address:
+def _for_openai(name: str, address_setting: str, key_setting: str) -> dict[str, Any]:
+    options: dict[str, Any] = {"use_responses_api": True} if NEEDS_RESPONSES_API.search(name) else {}
+    if address := settings.url(address_setting):
         options["base_url"] = address
-    if address and OPEN_WEIGHTS.search(name):
-        options["temperature"] = 0
-    needs_key = not address or settings.get("OPENAI_API_KEY")
-    return options | {"api_key": settings.key("OPENAI_API_KEY") if needs_key else "none"}
+        if OPEN_WEIGHTS.search(name):
+            options["temperature"] = 0
+    elif address_setting == "COURSE_CLASS_URL":
+        raise CourseError(
+            "COURSE_CLASS_URL is not set. Ask your teacher for the address of the class's server."
+        )
+    needs_key = not address or settings.get(key_setting)
+    return options | {"api_key": settings.key(key_setting) if needs_key else "none"}

@@ -14,6 +14,7 @@ PROVIDERS: dict[str, tuple[str, ...]] = {
     "bedrock_converse": _AWS,
     "bedrock_mantle_anthropic": _AWS,
     "bedrock_mantle_openai": _AWS,
+    "class": (),  # the course's own name for a classroom's OpenAI-compatible server
     "google_anthropic_vertex": ("GOOGLE_CLOUD_PROJECT",),
     "google_genai": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
     "google_vertexai": ("GOOGLE_CLOUD_PROJECT",),

@@ -59,9 +59,9 @@ def show(name: str) -> ollama.ShowResponse | None:
         if not answers:
             raise _cannot_connect(str(error)) from None
         status, said = answers[-1].status_code, failures.server_reason(answers[-1].text)
-        if status == 404 and said.startswith("model "):  # any web server can say 404
+        if status == 404 and "json" in answers[-1].headers.get("Content-Type", ""):  # any server can say 404
             return None
-        why = f"{said or tr('no text')}. {failures.advice(status, said, answers[-1].text)}".rstrip()
+        why = f"{said or tr('no text')}. {failures.advice(status, answers[-1].text)}".rstrip()
         raise CourseError(
             "A request about the model {name} failed. The server at {url} answered HTTP {status}: "
             "{reason} Check that OLLAMA_HOST is Ollama's address.",

@@ -5,7 +5,7 @@ from contextlib import aclosing
 
 from langchain_core.messages import AIMessageChunk
 
-from course_runtime.replies.meaning import Json
+from .meaning import Json
 
 Send = Callable[[Json], AsyncGenerator[AIMessageChunk]]
 

@@ -1,0 +1,30 @@
+"""The live models as sources for the course's server."""
+
+from functools import partial
+
+from course_runtime.replies import relay
+from course_runtime.replies.live import Live
+from course_runtime.replies.recordings import Recording
+
+from . import clients
+
+RELAYS = {"ollama": relay.to_ollama, "openai": relay.to_openai, "class": relay.to_openai}
+
+
+def source(provider: str, name: str) -> Live:
+    if provider == "local":
+        from course_runtime.replies import llama_server
+
+        from .. import embedded
+
+        about = embedded.about(name)
+        about.client = "openai"
+        is_smollm3 = bool(about.modelfile_sha256)
+        return Live(about, partial(llama_server.ask, partial(embedded.connect, name), is_smollm3))
+    about = Recording(
+        model=f"{provider}:{name.removesuffix(':latest')}",
+        client="ollama" if provider == "ollama" else "openai",
+        capabilities=["completion", "tools"],
+    )
+    ask = partial(RELAYS.get(provider, relay.to_other), partial(clients.build, provider, name))
+    return Live(about, ask, marks_end=provider in RELAYS)
