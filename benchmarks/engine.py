@@ -20,8 +20,8 @@ import httpx
 from langchain_core.tools import tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from course_runtime.engine import process, weights
-from course_utils import CourseError, data_path, get_model, settings
+from course_runtime.engine import serve, weights
+from course_utils import CourseError, data_path, embedded, get_model, settings
 
 from .figures import positive, print_machine, target
 
@@ -41,7 +41,7 @@ def llama_server(program: str, path: Path) -> Iterator[httpx.Client]:
         "--port",
         port,
         "--ctx-size",
-        process.CONTEXT,
+        serve.CONTEXT,
         "--chat-template-file",
         data_path("smollm3.jinja"),
     ]
@@ -68,7 +68,7 @@ def main() -> bool:
     if settings.get("COURSE_MODEL") != "local" or not (program := shutil.which("llama-server")):
         raise CourseError("This needs COURSE_MODEL=local, and llama-server on PATH (conda-forge: llama.cpp).")
     print_machine()
-    path, model = weights.require(), get_model().bind_tools([multiply])
+    path, model = weights.require(embedded.store(), ""), get_model().bind_tools([multiply])
     body: dict[str, Any] = {"tools": [convert_to_openai_tool(multiply)], "temperature": 0}
     body["chat_template_kwargs"] = {"enable_thinking": False}
 
@@ -78,7 +78,7 @@ def main() -> bool:
         server.post("/v1/chat/completions", json=asked).raise_for_status()
         return time.perf_counter() - began
 
-    engine = process.connect(path)
+    engine = embedded.connect("")
     headers = {"Authorization": f"Bearer {engine.key}"}
     own = httpx.Client(base_url=engine.url, headers=headers, timeout=900, trust_env=False)
     ours, theirs, direct = [], [], []

@@ -6,9 +6,16 @@ from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from contextlib import suppress
 from importlib import import_module
 
-from course_utils import settings
-from course_utils.errors import CourseError, explained
-from course_utils.language import current, msg, tr
+try:
+    import_module("babel")  # `tr` loads it on first use
+    from course_utils import settings
+    from course_utils.errors import CourseError, explained
+    from course_utils.language import current, msg, tr
+except ImportError as missing:  # no command can start, not even doctor, and nothing can be translated
+    sys.exit(
+        f"A package is missing or damaged ({missing}). "
+        "Delete the .venv folder and run `python start.py`, or install the course again with pip."
+    )
 
 COMMANDS = {
     "doctor": msg("check Python, the settings, the model and one tool call"),

@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from course_runtime.engine import embedder, weights
-from course_runtime.engine.download import sha256
+from course_runtime.engine import embedder
+from course_runtime.engine.download import digest_file, sha256
+from course_runtime.engine.store import BUNDLED
+from course_utils import embedded
 from course_utils.errors import CourseError
 from course_utils.paths import read_text
 
@@ -82,8 +84,8 @@ def run(args: Namespace) -> int:
         raise CourseError(f"{folder} exists already. Name a new or empty folder.")
 
     files = layout.shipped_files(root, PARTS)
-    model = weights.fetch() if args.model else None
-    embeddings = embedder.fetch() if args.embeddings else None
+    model = embedded.fetch("") if args.model else None
+    embeddings = embedder.fetch(embedded.store()) if args.embeddings else None
     folder.parent.mkdir(parents=True, exist_ok=True)
     # The folder gets its name last, so a failed download leaves nothing that looks like a bundle.
     with TemporaryDirectory(prefix=".bundle-", dir=folder.parent) as temporary:
@@ -92,9 +94,9 @@ def run(args: Namespace) -> int:
             (draft / file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(root / file, draft / file)
         if model:
-            _carry(model, draft / weights.BUNDLED)
-        if embeddings:  # its folder holds the digests too
-            shutil.copytree(embeddings, draft / weights.BUNDLED / embedder.NAME)
+            _carry(model, draft / BUNDLED)
+        if embeddings:
+            shutil.copytree(embeddings, draft / BUNDLED / embedder.NAME)
         print(f"Downloading the wheels for Python {args.python} on {name}.", flush=True)
         _fetch_wheels(draft, name, args.python)
         if folder.exists():
@@ -112,7 +114,7 @@ def _carry(model: Path, into: Path) -> None:
     print(f"Copying {model.name}.", flush=True)
     into.mkdir()
     shutil.copyfile(model, into / model.name)
-    weights.digest_file(into / model.name).write_text(sha256(model), encoding="utf-8")
+    digest_file(into / model.name).write_text(sha256(model), encoding="utf-8")
 
 
 def this_platform() -> str:

@@ -3,10 +3,14 @@
 import socket
 import time
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import httpx
 
 from course_runtime.engine import process, serve, weights
-from course_utils import settings
-from course_utils.errors import CourseError, hide_logins
+from course_runtime.text import hide_logins
+from course_utils import embedded, settings
+from course_utils.errors import CourseError
 from course_utils.language import pad, tr
 from course_utils.paths import command
 
@@ -25,6 +29,7 @@ def arguments(parser: ArgumentParser) -> None:
     )
 
 
+@embedded.advised()
 def run(args: Namespace) -> int:
     provider, name = settings.model()
     name = name if provider == "local" else ""
@@ -37,30 +42,36 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _status(name: str) -> None:
-    if shared := process.shared():
-        _line(
-            tr("Class"),
-            tr("{model} answers at {url}", model=process.served_by(shared), url=hide_logins(shared.url)),
-        )
-    _line(
-        tr("Model"),
-        weights.find(name)
-        or tr("not on this machine (`{command}` downloads it)", command=command("pull local")),
+def describe_shared(engine: process.Engine) -> str:
+    """What a class's engine serves. This proves the address and the key."""
+    url, headers = hide_logins(engine.url), {"Authorization": f"Bearer {engine.key}"}
+    try:
+        answer = httpx.get(f"{engine.url}/props", headers=headers, timeout=30, trust_env=False)
+        if answer.status_code == 401:
+            raise CourseError("The class's engine refused COURSE_ENGINE_API_KEY. Ask your teacher for it.")
+        return tr("{model} answers at {url}", model=Path(answer.json()["model_path"]).name, url=url)
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        reason = str(error)
+    except (ValueError, LookupError, TypeError):
+        reason = tr("something else answered, with HTTP {status}", status=answer.status_code)
+    raise CourseError(
+        "The class's model at {url} does not answer ({reason}). Ask your teacher to start it, or "
+        "remove the setting COURSE_ENGINE_URL.",
+        url=url,
+        reason=reason,
     )
-    engines = [(engine, found) for engine in process.running() if (found := engine.process())]
-    for engine, found in engines:
-        memory = found.memory_info().rss / 1e9
-        _line(
-            tr("Engine"),
-            tr(
-                "{model} at {url} (process {pid}, {memory:.1f} GB)",
-                model=engine.model,
-                url=engine.url,
-                pid=engine.pid,
-                memory=memory,
-            ),
-        )
+
+
+def _status(name: str) -> None:
+    if shared := embedded.shared():
+        _line(tr("Class"), describe_shared(shared))
+    absent = tr("not on this machine (`{command}` downloads it)", command=command("pull local"))
+    _line(tr("Model"), weights.find(embedded.store(), name) or absent)
+    engines = process.running(embedded.store())
+    for engine in engines:
+        memory = found.memory_info().rss / 1e9 if (found := engine.process()) else 0
+        values = {"model": engine.model, "url": engine.url, "pid": engine.pid, "memory": memory}
+        _line(tr("Engine"), tr("{model} at {url} (process {pid}, {memory:.1f} GB)", **values))
     if not engines:
         _line(tr("Engine"), tr("none of your own is running"))
 
@@ -70,7 +81,7 @@ def _line(label: str, text: object) -> None:
 
 
 def _stop() -> None:
-    engines = process.running()
+    engines = process.running(embedded.store())
     for engine in engines:
         engine.stop()
         print(
@@ -90,15 +101,16 @@ def _serve(name: str, port: int, slots: int) -> None:
         raise CourseError(
             "Cannot listen on port {port}: {reason}. Choose another --port.", port=port, reason=error.strerror
         ) from None
-    path = weights.require(name)
+    path = weights.require(embedded.store(), name)
+    print(tr("Loading {name} into memory. This can take a minute.", name=path.name), flush=True)
     process.require_usable(path, slots)
     try:
-        server = serve.start(path, weights.template_for(path), key, port, slots)
-    except RuntimeError as error:
-        raise CourseError("The engine could not load {path}: {error}", path=path, error=error) from None
-    print(
-        tr("Serving {name} until Ctrl+C. Give the learners COURSE_ENGINE_API_KEY, and this:", name=path.name)
-    )
-    print("COURSE_ENGINE_URL=" + server.listening_address, flush=True)
+        server = serve.start(**process.options(embedded.store(), path), key=key, port=port, slots=slots)
+    except (ImportError, RuntimeError) as error:
+        status = process.NO_IMPORT if isinstance(error, ImportError) else 1
+        raise process.why_not_started(path, status, [str(error)]) from None
+    print(tr("Serving until Ctrl+C. Give the learners these two settings:"))
+    print(f"COURSE_ENGINE_URL={server.listening_address}")
+    print(f"COURSE_ENGINE_API_KEY=<{tr('the key that you set')}>", flush=True)
     while True:
         time.sleep(3600)

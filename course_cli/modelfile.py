@@ -1,4 +1,4 @@
-"""The Modelfiles of the course's own Ollama models: what each says, and whether Ollama serves just that."""
+"""The reference model's Modelfile for Ollama: what it says, and whether Ollama serves just that."""
 
 import hashlib
 import json
@@ -9,58 +9,44 @@ from course_utils.errors import CourseError
 from course_utils.paths import command, data_path, read_text
 from course_utils.providers import ollama_server
 
-SMALL = "course-smollm3"  # the reference model
-REFERENCE = "course-smollm2"  # that of the first set of recordings. Released callers name no model.
-FILES = {SMALL: "Modelfile.smollm3", REFERENCE: "Modelfile"}
-
+SMALL, FILE = "course-smollm3", "Modelfile.smollm3"
 _TEMPLATE = re.compile(r'^TEMPLATE """(.*?)"""', re.MULTILINE | re.DOTALL)
 
 
-def ours(name: str) -> str | None:
-    """The plain name of a model that the course builds, or None for any other."""
-    return plain if (plain := name.removesuffix(":latest")) in FILES else None
+def is_ours(name: str) -> bool:
+    return name.removesuffix(":latest") == SMALL
 
 
-def text(model: str = REFERENCE) -> str:
+def text() -> str:
     """The file with LF line ends, however it was checked out."""
-    return read_text(data_path(FILES[model])).replace("\r\n", "\n")
+    return read_text(data_path(FILE)).replace("\r\n", "\n")
 
 
-def digest(model: str = REFERENCE) -> str:
-    return hashlib.sha256(text(model).encode()).hexdigest()
+def read() -> tuple[str, dict[str, Any]]:
+    """The template and the parameters, in the form that Ollama's API takes."""
+    if not (block := _TEMPLATE.search(text())):
+        raise CourseError('{path} has no TEMPLATE """...""" block.', path=data_path(FILE))
+    lines = re.findall(r"^PARAMETER[ \t]+(.*)", _TEMPLATE.sub("", text()), re.MULTILINE)
+    return block[1], _parameters("\n".join(lines))
 
 
-def template(model: str = REFERENCE) -> str:
-    if not (block := _TEMPLATE.search(text(model))):
-        raise CourseError('{path} has no TEMPLATE """...""" block.', path=data_path(FILES[model]))
-    return block[1]
-
-
-def parameters(model: str = REFERENCE) -> dict[str, Any]:
-    """The PARAMETER lines, in the form that Ollama's API takes."""
-    lines = re.findall(r"^PARAMETER[ \t]+(.*)", _TEMPLATE.sub("", text(model)), re.MULTILINE)
-    return _parameters("\n".join(lines))
-
-
-def is_current(model: str = REFERENCE) -> bool:
-    """Whether Ollama has the model, with its file's template and parameters."""
-    served = ollama_server.show(model)
-    if served is None:
-        return False
-    return served.template == template(model) and _parameters(served.parameters or "") == parameters(model)
+def is_current() -> bool:
+    """Whether Ollama has the model, with this file's template and parameters."""
+    served = ollama_server.show(SMALL)
+    return served is not None and (served.template, _parameters(served.parameters or "")) == read()
 
 
 def served_digest(name: str) -> str | None:
-    """The Modelfile's digest, for a model that is built from one."""
-    if not (model := ours(name)):
+    """The Modelfile's digest, for the model that is built from it."""
+    if not is_ours(name):
         return None
-    if not is_current(model):
+    if not is_current():
         raise CourseError(
             "{name} was built from another Modelfile. Run `{command}`.",
             name=name,
             command=command("pull small"),
         )
-    return digest(model)
+    return hashlib.sha256(text().encode()).hexdigest()
 
 
 def _parameters(lines: str) -> dict[str, Any]:

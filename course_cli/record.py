@@ -9,7 +9,6 @@ from filelock import FileLock, Timeout
 from nbformat import NotebookNode
 from tqdm import tqdm
 
-from course_runtime.engine import weights
 from course_runtime.replies import recordings
 from course_runtime.replies.recordings import Recording
 from course_runtime.replies.sources import Record
@@ -67,7 +66,7 @@ def blank_recording() -> Recording:
 
 def set_for(notebook: NotebookNode, blank: Recording) -> str:
     """Each model has a set of its own. A notebook that names none joins one only for the reference model."""
-    if blank.modelfile_sha256 == weights.template_digest():
+    if blank.modelfile_sha256 == embedded.store().template_digest:
         return session.SET
     if not setup_cell.set_of(notebook):
         return ""

@@ -14,3 +14,23 @@ class Failure(Exception):
 
 class EngineUnreachable(Failure):
     """Nothing answers at the address of an engine that another machine runs."""
+
+
+class Notice(Failure):
+    """Not raised, but handed to a callback, to be shown while the work goes on."""
+
+
+class DownloadRefused(Failure):
+    """The hub answered, and will not give us this file."""
+
+
+class NoSpace(Failure):
+    """A download does not fit in the cache's folder."""
+
+
+class NotDownloaded(Failure):
+    """A model that can be downloaded is not on this machine."""
+
+
+class DamagedModel(Failure):
+    """A model's file is not what it should be."""

@@ -8,8 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import constants, file_download
 
 from course_runtime.engine import process
+from course_utils import embedded
 
 COMMIT = "c0" * 20
 
@@ -17,12 +19,20 @@ COMMIT = "c0" * 20
 class Hub:
     """Any file that is not published is refused. `faults` spoil the next downloads, one each."""
 
-    def __init__(self):
+    def __init__(self, monkeypatch):
+        self.monkeypatch = monkeypatch
         self.url = self.storage = ""
         self.files, self.faults, self.seen = {}, [], []
 
     def publish(self, repository, files, revision="main"):
         self.files |= {f"/{repository}/resolve/{revision}/{name}": data for name, data in files.items()}
+
+    def pin(self, source, files):
+        """Publish small files in place of a source's real ones, and make the course expect their digests."""
+        assert files.keys() == source.files.keys()
+        self.publish(source.repository, files, source.revision)
+        for name, data in files.items():
+            self.monkeypatch.setitem(source.files, name, hashlib.sha256(data).hexdigest())
 
     def downloads(self):
         return [request for request in self.seen if request.method == "GET" and request.sent]
@@ -43,6 +53,8 @@ class Hub:
             return 200, about, data
 
         request.sent, fault = True, self.faults.pop(0) if self.faults else ""
+        if fault == "down":
+            return 503, {}, b"Unavailable"
         if fault == "login page":
             return 200, {"Content-Type": "text/html"}, b"<html>Sign in</html>"
         status, size = 200, len(data)
@@ -55,7 +67,7 @@ class Hub:
 
 
 @contextmanager
-def _listening(hub, at_storage):
+def listening(hub, at_storage, tls=None):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             request = SimpleNamespace(
@@ -75,6 +87,8 @@ def _listening(hub, at_storage):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server.server_port
         server.shutdown()
@@ -83,13 +97,15 @@ def _listening(hub, at_storage):
 @pytest.fixture(name="hub")
 def hub_fixture(tmp_path, monkeypatch):
     """The only hub, and an empty cache. Engines that the test starts end with it."""
-    hub = Hub()
-    with _listening(hub, False) as port, _listening(hub, True) as storage:
+    hub = Hub(monkeypatch)
+    with listening(hub, False) as port, listening(hub, True) as storage:
         hub.url, hub.storage = f"http://127.0.0.1:{port}", f"http://localhost:{storage}"
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         monkeypatch.setenv("HF_TOKEN", "hf_a1b2c3d4e5f6")
         monkeypatch.setenv("COURSE_CACHE_DIR", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "DOWNLOAD_CHUNK_SIZE", 1000)  # the files here are small
+        monkeypatch.setattr(file_download, "time", SimpleNamespace(sleep=lambda seconds: None))  # retries
         yield hub
         monkeypatch.setenv("COURSE_CACHE_DIR", str(tmp_path / "cache"))
-        for engine in process.running():
+        for engine in process.running(embedded.store()):
             engine.stop()

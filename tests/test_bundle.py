@@ -7,7 +7,7 @@ from delivery import ROOT, assert_opens_lesson_00, copy_course, environment, idl
 from course_cli import bundle, main
 from course_runtime.engine import weights
 from course_runtime.files import write_whole
-from course_utils import CourseError
+from course_utils import CourseError, embedded
 
 REQUIREMENTS = """\
 every==1  # a comment
@@ -82,17 +82,17 @@ def test_a_linux_bundle_asks_for_the_oldest_glibc_that_has_every_wheel(downloads
 
 def test_the_model_in_a_bundle_is_found_and_checked_from_the_learners_copy(downloads, tmp_path, monkeypatch):
     monkeypatch.setenv("COURSE_CACHE_DIR", str(tmp_path / "teacher"))
-    write_whole(weights.folder() / weights.READY[1], b"GGUF and weights")
+    write_whole(embedded.store().cache / weights.READY, b"GGUF and weights")
     assert main(["bundle", "usb", "--model"]) == 0
 
     monkeypatch.setenv("COURSE_CACHE_DIR", str(tmp_path / "learner"))
     assert main(["lab", "usb", "--no-open"]) == 0
     monkeypatch.chdir(tmp_path / "usb/my-course/notebooks")
-    carried = weights.find()
-    assert carried == tmp_path / "usb/model" / weights.READY[1] and weights.fetch() == carried
+    carried = weights.find(embedded.store(), "")
+    assert carried == tmp_path / "usb/model" / weights.READY and embedded.fetch("") == carried
     carried.write_bytes(b"GGUF and")
-    with pytest.raises(CourseError, match="is damaged.*Replace it with a good copy"):
-        weights.fetch()
+    with pytest.raises(CourseError, match="is damaged.*with a good copy"):
+        embedded.fetch("")
 
 
 def test_a_folder_in_use_is_refused(downloads, capsys):

@@ -15,7 +15,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from course_cli import notebooks, running, setup_cell
 from course_runtime.engine import weights
-from course_utils import language
+from course_utils import embedded, language
 
 pytestmark = pytest.mark.delivery
 
@@ -110,11 +110,14 @@ def test_settings_come_from_colabs_secrets(colab, tmp_path):
 
 
 def test_go_live_builds_a_model_and_asks_it(colab, hub, tmp_path):
-    hub.publish(weights.SMOLLM3.repository, tiny_model.published(), weights.SMOLLM3.revision)
+    hub.pin(weights.ORIGINAL, tiny_model.published())
     cells = [cell for cell in cells_of("00_setup") if notebooks.notes(cell).get("setup")]
-    ask = "from course_utils import get_model, go_live, show\ngo_live()\n"
+    ask = "from course_runtime.engine import weights\n"
+    ask += f"weights.ORIGINAL.files.update({weights.ORIGINAL.files})\n"
+    ask += "from course_utils import embedded, get_model, go_live, show\n"
+    ask += "embedded.input = lambda question: 'y'\ngo_live()\n"
     ask += "show(get_model(num_predict=3).invoke('Is this recorded?'))"
-    variables = {"HF_ENDPOINT": hub.url, "COURSE_CACHE_DIR": str(weights.folder())}
+    variables = {"HF_ENDPOINT": hub.url, "COURSE_CACHE_DIR": str(embedded.store().cache)}
     assert "(live)" in open_alone(colab.python, tmp_path, [*cells, new_code_cell(ask)], **variables)
 
 

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -43,9 +44,9 @@ def test_with_no_settings_a_call_of_the_shipped_lesson_is_replayed(examine):
 
 
 def test_a_live_model_makes_one_call(examine, server):
-    assert "'Add 1 and 2.' -> add(a=1, b=2)\n" in examine(0)
+    assert "2956.' -> add(a=1, b=2) (live)\n" in examine(0)
     [sent] = server.bodies("/api/chat")
-    assert sent["tools"][0]["function"] == ADD
+    assert sent["tools"][0]["function"]["name"] == "add"
 
 
 def test_behind_a_recording_the_live_model_is_asked_too(examine, server):
@@ -53,7 +54,7 @@ def test_behind_a_recording_the_live_model_is_asked_too(examine, server):
     output = examine(0)
     assert "add() (replayed)" in output and "add(a=1, b=2) (live)" in output
     server.message = {"content": "Three."}
-    assert "made no call" in examine(1)
+    assert "made no valid call" in examine(1)
 
 
 @pytest.mark.parametrize("setting", ["local", "recorded+local"])
@@ -88,13 +89,13 @@ def test_settings_are_listed_with_their_origin_and_no_secret(examine, server, tm
 def test_bad_settings_stop_the_checks_that_need_them(examine, line, fix):
     Path(".env").write_text(line, encoding="utf-8")
     output = examine(1)
-    assert fix in output and output.count("not checked") == 3
+    assert fix in output and output.count("not checked") == 2
 
 
 def test_ollama_down(examine):
     with silent_port() as address:
         os.environ.update(COURSE_MODEL="ollama:tiny", OLLAMA_HOST=address)
-        assert "FAIL  Server     No Ollama answers" in examine(1)
+        assert "FAIL  Model      No Ollama answers" in examine(1)
 
 
 def test_a_model_that_is_missing_toolless_or_stale(examine, server):
@@ -102,25 +103,22 @@ def test_a_model_that_is_missing_toolless_or_stale(examine, server):
     assert "FAIL  Model      Ollama cannot find" in examine(1)
     server.has("tiny", capabilities=["completion"])
     assert "does not support tools" in examine(1)
-    os.environ["COURSE_MODEL"] = "ollama:course-smollm2"
-    server.has("course-smollm2", template="old")
+    os.environ["COURSE_MODEL"] = "ollama:course-smollm3"
+    server.has("course-smollm3", template="old")
     assert "pull small" in examine(1)
 
 
 @pytest.mark.parametrize(
     ("message", "finding"),
     [
-        ({"content": '```json\n{"name": "add", "arguments": {"a": 1}}\n```'}, "printed its call as text"),
-        ({"content": "<tool_call>\nsum 1 2"}, "printed its call as text"),
-        ({"content": "[add(a=1, b=2)]"}, "printed its call as text"),
-        ({"content": "<function=add>"}, "printed its call as text"),
-        ({"content": "When you add 1 and 2, you get 3."}, "made no call"),
-        ({"tool_calls": [{"function": {"name": "plus", "arguments": {}}}]}, "called plus, not add"),
+        ({"content": "<tool_call> sum 1 2"}, "It answered: '<tool_call> sum 1 2'"),
+        ({"tool_calls": [{"function": {"name": "plus", "arguments": {}}}]}, "'name': 'plus'"),
     ],
 )
 def test_a_reply_without_the_call(examine, server, message, finding):
     server.message = {"content": ""} | message
-    assert finding in examine(1)
+    output = examine(1)
+    assert finding in output and "tool parser" in output
 
 
 def test_a_failing_request_is_explained(examine, server):
@@ -128,38 +126,40 @@ def test_a_failing_request_is_explained(examine, server):
     assert "more system memory" in examine(1)
 
 
+OPENAI_CALL = {"id": "1", "type": "function", "function": {"name": "add", "arguments": '{"a": 1, "b": 2}'}}
+OPENAI_REPLY = {"choices": [{"message": {"role": "assistant", "content": "", "tool_calls": [OPENAI_CALL]}}]}
+
+
 @pytest.mark.parametrize(
-    ("listing", "status", "finding"),
+    ("answer", "status", "finding"),
     [
-        ((200, {"data": [{"id": "tiny"}]}), 0, "add(a=1, b=2)"),
-        ((200, {"data": [{"id": "tiny2"}]}), 0, "Did you mean tiny2?"),
-        ((404, "nothing here"), 0, "lists no models"),
-        ((200, LOGIN_PAGE), 0, "lists no models (HTTP 200: Campus Wi-Fi Sign in)"),
-        ((402, {"error": {"message": "Pay first"}}), 0, "(HTTP 402: Pay first).\n"),
-        ((403, {"error": {"message": "Missing scopes"}}), 0, "(HTTP 403: Missing scopes).\n"),
-        ((401, {"error": {"message": f"{KEY} expired"}}), 1, "(HTTP 401: <OPENAI_API_KEY> expired)"),
-        ((None, ""), 1, "No server answers"),
+        ((200, OPENAI_REPLY), 0, "add(a=1, b=2)"),
+        ((200, LOGIN_PAGE), 1, "login"),
+        ((404, {"error": {"message": "No such model"}}), 1, "No such model"),
+        ((401, {"error": {"message": f"{KEY} expired"}}), 1, "<OPENAI_API_KEY> expired"),
     ],
 )
-def test_a_compatible_server(examine, server, listing, status, finding):
+def test_a_compatible_server(examine, server, answer, status, finding):
     os.environ.update(COURSE_MODEL="openai:tiny", OPENAI_BASE_URL=server.url + "/v1", OPENAI_API_KEY=KEY)
-    call = {"id": "1", "type": "function", "function": {"name": "add", "arguments": '{"a": 1, "b": 2}'}}
-    reply = {"choices": [{"message": {"role": "assistant", "content": "", "tool_calls": [call]}}]}
-    server.canned |= {"/v1/models": listing, "/v1/chat/completions": (200, reply)}
+    server.canned["/v1/chat/completions"] = answer
     assert finding in examine(status)
 
 
 def test_missing_and_mismatched_packages(examine, server, monkeypatch):
-    real, changed = doctor._version, {"langgraph": "0.2.0", "arxiv": None}
-    monkeypatch.setattr(doctor, "_version", lambda name: changed.get(name, real(name)))
+    monkeypatch.setattr(doctor.metadata, "requires", lambda name: ["langgraph<0.2", "not-installed-here"])
     output = examine(1)
-    assert "langgraph is 0.2.0, but" in output and "arxiv is missing" in output and "start.py" in output
+    assert "but the course needs <0.2" in output and "not-installed-here is missing" in output
+    assert "start.py" in output and "add(a=1, b=2)" in output
 
 
-def test_a_package_that_does_not_import(examine, server, monkeypatch):
-    os.environ["COURSE_MODEL"] = "openai:tiny"
-    monkeypatch.setitem(sys.modules, "openai", None)
-    assert "missing or damaged" in examine(1)
+@pytest.mark.parametrize("package", ["dotenv", "lazy_loader", "babel", "packaging", "psutil", "ollama"])
+def test_a_package_that_does_not_import_is_named_with_no_traceback(package):
+    code = f"import sys; sys.modules[{package!r}] = None\n"
+    code += "from course_cli import main; sys.exit(main(['doctor']))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8")
+    said = done.stdout + done.stderr
+    assert done.returncode == 1 and "Traceback" not in said
+    assert "missing or damaged" in said and package in said
 
 
 def test_an_empty_recording(examine):

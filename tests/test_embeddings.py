@@ -17,7 +17,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from safetensors.numpy import save
 
 from course_cli import bundle, layout, main, notebooks, running
-from course_runtime.engine import embedder, weights
+from course_runtime.engine import embedder
 from course_runtime.files import write_whole
 from course_runtime.replies import recordings, vectors
 from course_utils import CourseError, embedded, get_embeddings, go_live, session, setup
@@ -52,7 +52,7 @@ def tiny_files():
 
 @pytest.fixture
 def hub_with_model(hub):
-    hub.publish(vectors.MODEL, tiny_files(), embedder.REVISION)
+    hub.pin(embedder.SOURCE, tiny_files())
     return hub
 
 
@@ -98,13 +98,13 @@ def test_the_model_is_downloaded_once_and_a_damaged_file_again(live, hub):
     hub.seen.clear()
     assert main(["pull", "embeddings"]) == 0 and not hub.seen
 
-    (embedder.fetch() / "config.json").write_bytes(b"{")
-    assert (embedder.fetch() / "config.json").read_bytes() == tiny_files()["config.json"]
+    (embedder.fetch(embedded.store()) / "config.json").write_bytes(b"{")
+    assert (embedder.fetch(embedded.store()) / "config.json").read_bytes() == tiny_files()["config.json"]
     assert len(hub.downloads()) == 1
 
 
 def test_a_cut_download_is_explained_and_the_next_call_finishes_it(live, hub):
-    hub.faults = ["", "", "cut"]
+    hub.faults = ["", "", "cut", "down"]
     with pytest.raises(CourseError, match="continues where it stopped"):
         live.embed_query("tea")
     assert len(live.embed_query("tea")) == vectors.SIZE
@@ -193,13 +193,13 @@ def test_a_bundle_carries_the_model_and_a_bad_copy_is_noticed(hub_with_model, tm
         write_whole(Path(name), "")
     monkeypatch.setattr(bundle, "_fetch_wheels", lambda *_: None)
     assert main(["bundle", "usb", "--embeddings", "--platform", "linux"]) == 0
-    shutil.rmtree(weights.folder())
+    shutil.rmtree(embedded.store().cache)
     hub_with_model.files.clear()
     monkeypatch.chdir("usb/notebooks")
-    assert embedder.fetch() == tmp_path / "usb/model" / embedder.NAME
-    (embedder.fetch() / "model.safetensors").write_bytes(b"half")
+    assert embedder.fetch(embedded.store()) == tmp_path / "usb/model" / embedder.NAME
+    (embedder.fetch(embedded.store()) / "model.safetensors").write_bytes(b"half")
     with pytest.raises(CourseError, match="model.safetensors is missing or damaged"):
-        embedder.fetch()
+        embedded.embed(["tea"])
 
 
 def test_lab_lays_out_the_lessons_data():

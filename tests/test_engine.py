@@ -6,10 +6,11 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+import gguf
 import httpx
 import psutil
 import pytest
@@ -17,8 +18,8 @@ import tiny_model
 from mock_ollama import ADD, exchange, fake_recording, silent_port
 
 from course_cli import main
-from course_runtime.engine import process, weights
-from course_utils import CourseError, get_model, go_live, session, setup
+from course_runtime.engine import memory, process, weights
+from course_utils import CourseError, embedded, get_model, go_live, session, setup
 from course_utils.failures import explain
 
 pytest.importorskip("xllamacpp")
@@ -51,8 +52,12 @@ def failure(*question, **options):
     return explain(caught.value)
 
 
+def model_file():
+    return weights.find(embedded.store(), "")
+
+
 def engine():
-    return process.connect(weights.find())
+    return embedded.connect("")
 
 
 def slot(engine):
@@ -72,10 +77,75 @@ def test_ten_callers_and_another_process_share_one_engine():
     with ThreadPoolExecutor(10) as pool:
         replies = list(pool.map(ask, ["Hello"] * 10))
     assert all(reply.text.isalpha() and reply.usage_metadata["output_tokens"] == 3 for reply in replies)
-    code = "from course_runtime.engine import process, weights; print(process.connect(weights.find()).pid)"
+    code = "from course_utils import embedded; print(embedded.connect('').pid)"
     assert int(subprocess.check_output([sys.executable, "-c", code])) == engine().pid
-    commands = [child.as_dict(["cmdline"])["cmdline"] or [] for child in psutil.Process().children()]
-    assert sum(str(weights.find()) in command for command in commands) == 1
+    note = str(process.note_path(embedded.store(), model_file()))
+    serving = [each.pid for each in psutil.process_iter(["cmdline"]) if note in (each.info["cmdline"] or [])]
+    assert serving == [engine().pid]
+
+
+def test_it_is_no_descendant_of_the_kernel_which_on_windows_would_end_it():
+    assert engine().process() not in psutil.Process().children(recursive=True)
+
+
+def test_an_interrupted_start_leaves_no_process(monkeypatch):
+    main(["engine", "stop"])
+    started = []
+
+    def interrupt(seconds):
+        started.extend(each for child in psutil.Process().children() for each in child.children())
+        if started:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(process, "time", SimpleNamespace(sleep=interrupt, monotonic=time.monotonic))
+    with pytest.raises(KeyboardInterrupt):
+        engine()
+    [serving] = started
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: serving.status() == psutil.STATUS_ZOMBIE)
+    assert not process.running(embedded.store())
+
+
+def test_go_live_says_that_the_model_loads_only_when_it_does(capsys):
+    main(["engine", "stop"])
+    go_live()
+    go_live()
+    assert capsys.readouterr().out.count(f"Loading {weights.BUILT}") == 1
+
+
+def test_a_model_in_parts_loads_through_links(tmp_path):
+    """As in Hugging Face's own cache, where each name is a link to a file that is named for its digest."""
+    whole = gguf.GGUFReader(model_file())
+    writer = gguf.GGUFWriter(tmp_path / "tiny.gguf", "smollm3", split_max_tensors=10)
+    for name, field in whole.fields.items():
+        if not name.startswith(("GGUF.", "general.architecture")):
+            writer.add_key_value(name, field.contents(), *field.types)
+    for tensor in whole.tensors:
+        writer.add_tensor(tensor.name, tensor.data, raw_dtype=tensor.tensor_type)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    for number, part in enumerate(sorted(tmp_path.glob("tiny-*"))):
+        part.symlink_to(part.rename(tmp_path / f"blob{number}"))
+    os.environ["COURSE_MODEL"] = "local:tiny-00002-of-00002.gguf"
+    assert ask().text.isalpha()
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("raise ImportError('DLL load failed')", r"(?s)Visual C\+\+ Redistributable.*DLL load failed"),
+        ("import os; os.kill(os.getpid(), 9)", "too little memory"),
+        ("import os; os.kill(os.getpid(), 4)", "lacks AVX2"),
+    ],
+)
+def test_an_engine_that_cannot_start_names_the_cause(tmp_path, code, cause):
+    main(["engine", "stop"])
+    Path("xllamacpp.py").write_text(code, encoding="utf-8")
+    os.environ["PYTHONPATH"] = str(tmp_path)
+    with pytest.raises(CourseError, match=cause):
+        engine()
 
 
 def test_it_listens_on_loopback_behind_a_key_that_is_shown_nowhere(capsys):
@@ -87,7 +157,7 @@ def test_it_listens_on_loopback_behind_a_key_that_is_shown_nowhere(capsys):
             assert client.post("/v1/chat/completions", json={}).status_code == 401
             assert client.get("/slots").status_code == 401
     assert main(["engine"]) == 0
-    status, note = capsys.readouterr().out, process.note_path(weights.find())
+    status, note = capsys.readouterr().out, process.note_path(embedded.store(), model_file())
     assert ours.url in status
     log = note.with_suffix(".log").read_text(encoding="utf-8")
     assert ours.key not in str([status, log, ours, ours.process().cmdline(), ours.process().environ()])
@@ -136,14 +206,14 @@ def test_it_ends_when_idle():
     assert "number of seconds" in failure()
     os.environ["COURSE_ENGINE_IDLE"] = "1"
     assert ask().text
-    wait_for(lambda: not process.running())
+    wait_for(lambda: not process.running(embedded.store()))
 
 
 def test_a_file_that_is_cut_short_or_too_large(monkeypatch):
-    Path("half.gguf").write_bytes(weights.find().read_bytes()[:30000])
+    Path("half.gguf").write_bytes(model_file().read_bytes()[:30000])
     os.environ["COURSE_MODEL"] = "local:half.gguf"
     assert "may be damaged or incomplete" in failure()
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=5e8))
+    monkeypatch.setattr(memory, "available", lambda: 5e8)
     assert "needs 1.0 GB of free memory" in failure()
 
 
@@ -157,16 +227,17 @@ def test_a_class_shares_the_teachers_engine(tmp_path, capsys):
     command = [sys.executable, "-m", "course_cli", "engine", "serve", "--port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as teacher:
         try:
-            said = teacher.stdout.readline() + teacher.stdout.readline()
-            assert KEY not in said
-            os.environ.update(COURSE_ENGINE_URL=said.split("=")[-1].strip(), COURSE_CACHE_DIR=str(tmp_path))
-            assert ask().text and not process.running()
-            assert session.current().source.about.modelfile_sha256 == weights.template_digest()
+            *_, url, key = said = [teacher.stdout.readline().strip() for _ in range(4)]
+            assert KEY not in str(said) and key.startswith("COURSE_ENGINE_API_KEY=")
+            os.environ.update(
+                COURSE_ENGINE_URL=url.removeprefix("COURSE_ENGINE_URL="), COURSE_CACHE_DIR=str(tmp_path)
+            )
+            assert ask().text and not process.running(embedded.store())
+            assert session.current().source.about.modelfile_sha256 == embedded.store().template_digest
             assert main(["engine"]) == 0 and f"{weights.BUILT} answers" in capsys.readouterr().out
             os.environ["COURSE_ENGINE_API_KEY"] = "last-years-key"
-            assert "COURSE_ENGINE_API_KEY" in (said := failure()) and "last-years" not in said
-            with pytest.raises(CourseError, match="refused COURSE_ENGINE_API_KEY"):
-                process.served_by(process.shared())
+            assert "refused the key" in (said := failure()) and "last-years" not in said
+            assert main(["engine"]) == 1 and "refused COURSE_ENGINE_API_KEY" in capsys.readouterr().err
             if os.name != "nt":
                 teacher.send_signal(signal.SIGINT)
                 assert teacher.wait(300) == 130
@@ -180,7 +251,7 @@ def test_the_doctor_puts_its_question_to_the_engine(capsys):
     fake_recording(f"{session.SET}/00_setup", asking)
     assert main(["doctor"]) == 1
     said = capsys.readouterr().out
-    assert f"is loaded at {engine().url}" in said and "(replayed)" in said and "made no call" in said
+    assert f"is loaded at {engine().url}" in said and "(replayed)" in said and "made no valid call" in said
 
 
 def test_a_recorded_lesson_imports_nothing_of_the_engine():

@@ -17,7 +17,7 @@ from course_cli import export, notebooks, record, running, setup_cell
 from course_cli.notebooks import notes
 from course_runtime.engine import weights
 from course_runtime.replies import recordings
-from course_utils import CourseError, session, settings
+from course_utils import CourseError, embedded, session, settings
 from course_utils.errors import UNRECORDED
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -81,9 +81,11 @@ def test_the_recording_is_of_the_current_reference_model(path):
     )
     recording = recordings.read(ROOT / "data" / recording_of(path))
     assert recording.exchanges
-    reference = [f"local:{Path(file).stem}" for file in (weights.BUILT, weights.READY[1])]
+    reference = [f"local:{Path(file).stem}" for file in (weights.BUILT, weights.READY)]
     assert recording.model in reference, "the prose describes the reference model's replies"
-    assert recording.modelfile_sha256 == weights.template_digest(), "the template changed: record again"
+    assert recording.modelfile_sha256 == embedded.store().template_digest, (
+        "the template changed: record again"
+    )
 
 
 @each_lesson

@@ -10,9 +10,9 @@ from mock_chat import talker_fixture  # noqa: F401
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from course_cli import main, notebooks, running
-from course_runtime.engine import weights
 from course_runtime.files import write_whole
 from course_runtime.replies import recordings
+from course_utils import embedded
 from course_utils.config import tracing
 from course_utils.paths import MANIFEST
 
@@ -108,7 +108,7 @@ def test_each_model_has_its_own_set_and_a_recording_in_no_set_is_left_alone(talk
     recordings.Recording(model="ollama:old").save(RECORDING)
     before = RECORDING.read_bytes()
     for provider, name, digest in [
-        ("local", "smollm3", weights.template_digest()),
+        ("local", "smollm3", embedded.store().template_digest),
         ("openai", "openai-tiny", None),
     ]:
         talker.choose(provider)

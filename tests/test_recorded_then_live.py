@@ -12,12 +12,13 @@ from langchain_openai import ChatOpenAI
 from mock_chat import PATIENCE, talker_fixture  # noqa: F401
 from mock_ollama import exchange, fake_recording
 
-from course_runtime.engine import process, weights
+from course_runtime.engine import memory, process, weights
 from course_runtime.replies import recordings
 from course_utils import (
     CourseError,
     ScriptedModel,
     clock,
+    embedded,
     get_model,
     go_live,
     service,
@@ -178,16 +179,16 @@ def downloads(talker, monkeypatch):
     """The engine is the mock, and a download makes an empty model."""
     names = []
 
-    def fetch(name=""):
+    def fetch(store, name):
         names.append(name)
-        weights.folder().mkdir(exist_ok=True)
-        (weights.folder() / weights.BUILT).write_bytes(b"GGUF smollm3")
-        return weights.find()
+        embedded.store().cache.mkdir(exist_ok=True)
+        (embedded.store().cache / weights.BUILT).write_bytes(b"GGUF smollm3")
+        return weights.find(embedded.store(), "")
 
     monkeypatch.setattr(weights, "fetch", fetch)
-    monkeypatch.setattr(process, "connect", lambda path: process.Engine(talker.url, "key"))
+    monkeypatch.setattr(process, "connect", lambda *_: process.Engine(talker.url, "key"))
     monkeypatch.setattr(process, "require_wheel", lambda: None)
-    monkeypatch.setattr(process, "require_memory", lambda size: None)
+    monkeypatch.setattr(memory, "require", lambda size: None)
     return names
 
 
@@ -222,7 +223,7 @@ def test_after_go_live_the_set_up_cell_says_which_setting_is_in_force(talker, do
 
 
 def test_a_failed_download_switches_nothing(downloads, monkeypatch):
-    def refused(name=""):
+    def refused(store, name):
         raise CourseError("The hub refused.")
 
     monkeypatch.setattr(weights, "fetch", refused)
@@ -241,7 +242,7 @@ def test_before_the_download_recorded_requests_work_and_the_model_is_the_same_on
     downloads, recording, capsys
 ):
     made = recordings.read(recording)
-    made.modelfile_sha256 = weights.template_digest()
+    made.modelfile_sha256 = embedded.store().template_digest
     made.save(Path("data", recordings.file_name("99_test", session.SET)))
     os.environ["COURSE_MODEL"] = "recorded+local"
     setup("99_test", recordings=session.SET)

@@ -6,8 +6,8 @@ import string
 import numpy as np
 from gguf.vocab import bytes_to_unicode
 
-from course_runtime.engine import weights
 from course_runtime.engine.convert import convert
+from course_utils import embedded
 
 WIDTH = 64
 MARKS = ["<|im_start|>", "<|im_end|>", "<think>", "</think>", "<tool_call>", "</tool_call>"]
@@ -39,11 +39,11 @@ def safetensors(named):
     return len(text).to_bytes(8, "little") + text + data
 
 
-def published(recipe=weights.SMOLLM3):
-    """Each file of the recipe's repository, by name."""
-    third, end = recipe is weights.SMOLLM3, TOKENS.index("<|im_end|>")
+def published():
+    """Each file of the maker's repository, by name."""
+    end = TOKENS.index("<|im_end|>")
     config = {
-        "model_type": "smollm3" if third else "llama",
+        "model_type": "smollm3",
         "num_hidden_layers": 2,
         "num_attention_heads": 2,
         "num_key_value_heads": 1,
@@ -57,11 +57,11 @@ def published(recipe=weights.SMOLLM3):
     }
     vocabulary = {token: id for id, token in enumerate(TOKENS) if token not in MARKS}
     tokenizer = {
-        "model": {"vocab": vocabulary, "merges": [["Ġ", "Ġ"] if third else "Ġ Ġ"]},
+        "model": {"vocab": vocabulary, "merges": [["Ġ", "Ġ"]]},
         "added_tokens": [{"id": TOKENS.index(x), "content": x, "special": "|" in x} for x in MARKS],
     }
-    named, count = list(tensors().items()), len(recipe.tensors)
-    files = {name: safetensors(named[n::count]) for n, name in enumerate(recipe.tensors)}
+    named = list(tensors().items())
+    files = {f"model-0000{n + 1}-of-00002.safetensors": safetensors(named[n::2]) for n in (0, 1)}
     return files | {
         "config.json": json.dumps(config).encode(),
         "tokenizer.json": json.dumps(tokenizer).encode(),
@@ -71,5 +71,5 @@ def published(recipe=weights.SMOLLM3):
 def build(folder):
     for name, content in published().items():
         (folder / name).write_bytes(content)
-    convert(folder, folder / "tiny.gguf", weights.template())
+    convert(folder, folder / "tiny.gguf", embedded.store().template)
     return folder / "tiny.gguf"

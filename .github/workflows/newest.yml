@@ -29,7 +29,7 @@ jobs:
           create-args: --channel conda-forge python=3.13 pip ollama=*=cpu*
       - name: Turn each pin into a lower bound, and install the newest libraries
         run: |
-          sed -i -E 's/^( +"[^"=]+)==/\1>=/' pyproject.toml
+          sed -i -E 's/^( +"+[A-Za-z][^"= ]*)==/\1>=/' pyproject.toml
           python -m pip install uv
           uv pip install --python "$(command -v python)" --editable ".[lab,test]"
       - name: Run the recorded tests
@@ -38,7 +38,7 @@ jobs:
       - name: Download the reference model
         id: model
         if: ${{ !cancelled() && steps.recorded.outcome != 'skipped' }} # also when a recorded test failed
-        run: course pull local
+        run: course pull local --yes
       - name: Run every lesson on the embedded model
         if: ${{ !cancelled() && steps.model.outcome == 'success' }}
         run: pytest --live
@@ -52,7 +52,7 @@ jobs:
           curl --silent --show-error --fail --retry 30 --retry-delay 2 --retry-connrefused "http://$OLLAMA_HOST/api/version"
       - name: Run the steady cases on Ollama
         if: ${{ !cancelled() && steps.ollama.outcome == 'success' }}
-        run: course engine stop && course pull small && pytest --live tests/test_live_model.py
+        run: course engine stop && course pull small --yes && pytest --live tests/test_live_model.py
         env:
           COURSE_MODEL: ollama:course-smollm3
       - name: Show the end of Ollama's log

@@ -1,4 +1,4 @@
-"""From the published weights of SmolLM3 or SmolLM2 to a GGUF file, with NumPy alone."""
+"""From the published weights of SmolLM3 to a GGUF file, with NumPy alone."""
 
 import json
 from collections.abc import Iterator
@@ -8,35 +8,27 @@ from typing import Any
 import gguf
 import numpy as np
 
-from course_utils.language import tr
-
 from .download import progress
 
 F32, Q4_0, Q8_0 = (gguf.GGMLQuantizationType[name] for name in ("F32", "Q4_0", "Q8_0"))
 ROWS = 256  # converted at a time, which keeps the memory in use small
-FAMILIES = {  # by the architecture that config.json names
-    "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "SmolLM3 3B", "llama-bpe"),
-    "llama": (gguf.MODEL_ARCH.LLAMA, "SmolLM2", "smollm"),
-}
 
 
-def convert(folder: Path, target: Path, template: str, bits: int = 4) -> None:
-    """`folder` holds config.json, tokenizer.json and the safetensors files. `bits` is 4 or 8."""
+def convert(folder: Path, target: Path, template: str) -> None:
+    """`folder` holds config.json, tokenizer.json and the safetensors files."""
     config = json.loads((folder / "config.json").read_bytes())
-    architecture, title, pre_tokenizer = FAMILIES[config["model_type"]]
-    writer = gguf.GGUFWriter(target, config["model_type"])
-    writer.add_name(title)
-    _describe(writer, config, bits)
-    _add_tokenizer(writer, json.loads((folder / "tokenizer.json").read_bytes()), config, pre_tokenizer)
-    if template:
-        writer.add_chat_template(template)
+    writer = gguf.GGUFWriter(target, "smollm3")
+    writer.add_name("SmolLM3 3B")
+    _describe(writer, config)
+    _add_tokenizer(writer, json.loads((folder / "tokenizer.json").read_bytes()), config)
+    writer.add_chat_template(template)
 
-    names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.SMOLLM3, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     tensors = []
     for name, tensor in _tensors(folder):
         # The embeddings also choose each next token, so they keep eight bits.
-        kind = F32 if tensor.ndim == 1 else Q8_0 if bits == 8 or "embed" in name else Q4_0
+        kind = F32 if tensor.ndim == 1 else Q8_0 if "embed" in name else Q4_0
         shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
         renamed = str(names.get_name(name, try_suffixes=[".weight"]))
         writer.add_tensor_info(renamed, shape, np.dtype(np.uint8), int(np.prod(shape)), kind)
@@ -45,7 +37,7 @@ def convert(folder: Path, target: Path, template: str, bits: int = 4) -> None:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for tensor, kind, count in progress(iterable=tensors, desc=tr("converting"), unit="tensor"):
+        for tensor, kind, count in progress(tensors, desc=target.name, unit="tensor"):
             if count:  # llama.cpp keeps the two halves of each rotary pair side by side
                 tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
             parts = (_widened(tensor[start : start + ROWS]) for start in range(0, len(tensor), ROWS))
@@ -69,9 +61,9 @@ def _widened(bfloat16: np.ndarray) -> np.ndarray:
     return (np.asarray(bfloat16, np.uint32) << 16).view(np.float32)
 
 
-def _describe(writer: gguf.GGUFWriter, config: dict[str, Any], bits: int) -> None:
+def _describe(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_license("apache-2.0")
-    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_Q{bits}_0"])
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
@@ -85,18 +77,17 @@ def _describe(writer: gguf.GGUFWriter, config: dict[str, Any], bits: int) -> Non
     writer.add_vocab_size(config["vocab_size"])
 
 
-def _add_tokenizer(writer: gguf.GGUFWriter, tokenizer: Any, config: dict[str, Any], pre: str) -> None:
+def _add_tokenizer(writer: gguf.GGUFWriter, tokenizer: Any, config: dict[str, Any]) -> None:
     tokens = {id: (text, gguf.TokenType.NORMAL) for text, id in tokenizer["model"]["vocab"].items()}
     for added in tokenizer["added_tokens"]:
         kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
         tokens[added["id"]] = (added["content"], kind)
     texts, kinds = zip(*(tokens[id] for id in range(config["vocab_size"])), strict=True)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(pre)
+    writer.add_tokenizer_pre("llama-bpe")
     writer.add_token_list(texts)
     writer.add_token_types(kinds)
-    merges = tokenizer["model"]["merges"]  # an older file has each pair as one string
-    writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
+    writer.add_token_merges([" ".join(pair) for pair in tokenizer["model"]["merges"]])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_pad_token_id(config["pad_token_id"])

@@ -5,72 +5,58 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from course_utils.errors import CourseError
-from course_utils.language import tr
-from course_utils.paths import SHIPPED, course_folders
-
-from ..files import write_whole
+from ..errors import Failure
 from ..replies.vectors import MODEL, pack
-from . import weights
-from .download import download, look_up, progress, require_space, sha256
+from .download import Source, download, has_digest, progress
+from .store import BUNDLED, Store
 
 if TYPE_CHECKING:
     from .encoder import Encoder
 
-REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
-FILES = ("config.json", "tokenizer.json", "model.safetensors")
+SOURCE = Source(
+    MODEL,
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    {
+        "config.json": "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
+        "tokenizer.json": "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+        "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+    },
+)
 NAME = MODEL.partition("/")[2]  # of its folder, in the cache or in a bundle
 MANY = 50  # texts; from this number on, a progress bar is shown
 _lock = threading.Lock()  # parallel tool calls must not each load the model
 
 
-def fetch() -> Path:
+def fetch(store: Store) -> Path:
     """The model's folder, verified, and downloaded first if necessary."""
-    for course in (*course_folders(), SHIPPED):
-        if (bundled := course / weights.BUNDLED / NAME).is_dir():
+    for course in store.courses:
+        if (bundled := course / BUNDLED / NAME).is_dir():
             if damaged := _missing_or_damaged(bundled):
-                raise CourseError(
+                raise Failure(
                     "{path} is missing or damaged. Replace its folder with a good copy, or delete "
                     "that folder.",
                     path=bundled / damaged[0],
                 )
             return bundled
-    folder = weights.folder() / NAME
-    with weights.alone():
-        if files := [look_up(MODEL, name, REVISION) for name in _missing_or_damaged(folder)]:
-            require_space(folder, files)
-            print(
-                tr(
-                    "Downloading {model} ({size:.0f} MB) to {folder}.",
-                    model=MODEL,
-                    size=sum(file.size for file in files) / 1e6,
-                    folder=folder,
-                )
-            )
-        for file in files:
-            download(file, folder / file.name)
-            write_whole(weights.digest_file(folder / file.name), sha256(folder / file.name))
-    return folder
+    with store.locked():
+        if _missing_or_damaged(store.cache / NAME):
+            download(store, SOURCE, store.cache / NAME)
+    return store.cache / NAME
 
 
 def _missing_or_damaged(folder: Path) -> list[str]:
-    def is_sound(path: Path) -> bool:
-        noted = weights.digest_file(path)
-        return path.is_file() and noted.is_file() and noted.read_bytes().strip() == sha256(path).encode()
-
-    return [name for name in FILES if not is_sound(folder / name)]
+    return [name for name, digest in SOURCE.files.items() if not has_digest(folder / name, digest)]
 
 
 @lru_cache(maxsize=1)
-def _encoder(cache: Path) -> "Encoder":
-    """Loaded once, and again only if the cache has moved."""
+def _encoder(store: Store) -> "Encoder":
     from .encoder import Encoder
 
-    return Encoder(fetch())
+    return Encoder(fetch(store))
 
 
-def embed(texts: list[str]) -> list[str]:
+def embed(store: Store, texts: list[str]) -> list[str]:
     with _lock:
-        encoder = _encoder(weights.folder())
-    each = progress(iterable=texts, desc=tr("embedding"), unit="text") if len(texts) >= MANY else texts
+        encoder = _encoder(store)
+    each = progress(texts, desc=NAME, unit="text") if len(texts) >= MANY else texts
     return [pack(encoder.embed(text)) for text in each]

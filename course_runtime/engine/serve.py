@@ -12,17 +12,19 @@ import httpx
 import psutil
 
 from ..files import write_whole
-from .process import CONTEXT
+from .process import NO_IMPORT
+
+CONTEXT = 8192  # tokens
 
 
-def start(path: Path, template: str, key: str, port: int = 0, slots: int = 1) -> Any:
+def start(path: str, template: str, key: str, port: int = 0, slots: int = 1) -> Any:
     """Serve for as long as the result is kept. `slots` requests run at once, and the others queue."""
     # Threads that spin while they wait make a busy machine five times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     import xllamacpp
 
     params = xllamacpp.CommonParams()
-    params.model.path, params.chat_template = str(path), template
+    params.model.path, params.chat_template = path, template
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], port, [key]
     params.ui, params.cors_origins, params.cors_credentials = False, "http://127.0.0.1", False
     params.n_ctx, params.n_parallel, params.ctx_shift = CONTEXT * slots, slots, False
@@ -50,11 +52,15 @@ def wait_until_idle(url: str, key: str, seconds: float) -> None:
                 seen, since = tasks, time.monotonic()
 
 
-def main(path: str, note: str, idle: str) -> None:
-    """The template comes on standard input, and the address goes to the note."""
-    key = secrets.token_urlsafe()
-    server = start(Path(path), sys.stdin.buffer.read().decode(), key)
-    me = {"pid": os.getpid(), "started": psutil.Process().create_time(), "model": path}
+def main(options_file: str, note: str, idle: str) -> None:
+    """The address and the key go to the note."""
+    options, key = json.loads(Path(options_file).read_bytes()), secrets.token_urlsafe()
+    try:
+        server = start(**options, key=key)
+    except ImportError as error:
+        print(error)
+        sys.exit(NO_IMPORT)
+    me = {"pid": os.getpid(), "started": psutil.Process().create_time(), "model": options["path"]}
     write_whole(Path(note), json.dumps({"url": server.listening_address, "key": key} | me))
     wait_until_idle(server.listening_address, key, float(idle))
     os._exit(0)  # the note stays: by now it may be a newer engine's

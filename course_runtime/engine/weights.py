@@ -1,65 +1,34 @@
-"""Which GGUF file `local` and `local:NAME` mean, and getting it."""
+"""Which GGUF file a name means, and getting it. An empty name means the reference model."""
 
-import hashlib
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-from filelock import FileLock, Timeout
-
-from course_utils import settings
-from course_utils.errors import CourseError
-from course_utils.language import tr
-from course_utils.paths import SHIPPED, command, course_folders, data_path
-
+from ..errors import DamagedModel, Failure, NotDownloaded
 from ..files import write_whole
-from .download import Refused, download, look_up, require_space, sha256
+from .download import Source, digest_file, download, sha256
+from .store import BUNDLED, Store
 
-
-@dataclass(frozen=True)
-class Recipe:
-    """How a GGUF file is built from a maker's own weights."""
-
-    repository: str
-    revision: str
-    tensors: tuple[str, ...]
-    bits: int
-    name: str  # of the result
-    size: int
-
-
-# The reference model, ready to run. Where the hub refuses that file, it is built from the maker's weights.
-READY = ("ggml-org/SmolLM3-3B-GGUF", "SmolLM3-Q4_K_M.gguf", "4965cb60b150737b68a0408c36aeefb65078f894")
-BUILT, BUILT_SIZE = "SmolLM3-3B-Q4_0.gguf", 1_900_000_000
-SMOLLM3 = Recipe(
-    "HuggingFaceTB/SmolLM3-3B",
-    "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
-    ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
-    bits=4,
-    name=BUILT,
-    size=BUILT_SIZE,
+# The reference model has two files: one is ready on the hub, and one is built from the maker's weights.
+READY, BUILT = "SmolLM3-Q4_K_M.gguf", "SmolLM3-3B-Q4_0.gguf"
+SIZE = 1_900_000_000  # bytes, of either
+PREBUILT = Source(
+    "ggml-org/SmolLM3-3B-GGUF",
+    "4965cb60b150737b68a0408c36aeefb65078f894",
+    {READY: "8334b850b7bd46238c16b0c550df2138f0889bf433809008cc17a8b05761863e"},
 )
-BUNDLED = "model"  # the folder of a course in which `course bundle --model` puts the reference model
+ORIGINAL = Source(
+    "HuggingFaceTB/SmolLM3-3B",
+    "a07cc9a04f16550a088caea529712d1d335b0ac1",
+    {
+        "config.json": "c72b1031274ff4626e434d0019e88e95a767460135db9ee492eb80652b786af1",
+        "tokenizer.json": "7b6a500b662a34eb3f0374db856ba4ad7de4c81040571d78dc0d357238930005",
+        "model-00001-of-00002.safetensors": "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",  # noqa: E501
+        "model-00002-of-00002.safetensors": "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",  # noqa: E501
+    },
+)
 ON_THE_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[\w.-]*/)*\w[\w.-]*\.gguf)", re.ASCII | re.I)
-
-
-def folder() -> Path:
-    """One folder for each user, so that every copy of the course shares one download."""
-    default = platformdirs.user_cache_dir("tool-calling-course", appauthor=False)
-    return Path(settings.get("COURSE_CACHE_DIR", default)).expanduser().absolute()
-
-
-def template() -> str:
-    """SmolLM3's own template leaves earlier calls out of the conversation, so the course has its own."""
-    return data_path("smollm3.jinja").read_text(encoding="utf-8-sig")
-
-
-def template_digest() -> str:
-    return hashlib.sha256(template().encode()).hexdigest()
+IN_PARTS = re.compile(r"(.+)-[0-9]{5}-of-(?!00000)([0-9]{5})\.gguf")  # as llama.cpp names them
 
 
 def is_smollm3(path: Path) -> bool:
@@ -67,165 +36,95 @@ def is_smollm3(path: Path) -> bool:
         return b"smollm3" in file.read(100)  # a GGUF file starts with its architecture
 
 
-def template_for(path: Path) -> str:
-    """Empty for any other model, which then uses the template in its own file."""
-    return template() if is_smollm3(path) else ""
+def parts(path: Path) -> list[Path]:
+    """All the files of a model, given any one of them."""
+    if not (split := IN_PARTS.fullmatch(path.name)):
+        return [path]
+    return [path.with_name(f"{split[1]}-{n + 1:05}-of-{split[2]}.gguf") for n in range(int(split[2]))]
 
 
-def find(name: str = "") -> Path | None:
-    """The file, if it is on this machine. No name means the reference model."""
+def find(store: Store, name: str) -> Path | None:
+    """The model's first file, if all of its files are on this machine."""
     if name:
-        places = [base / Path(name).expanduser() for base in (Path.cwd(), *course_folders())]
-        places += [folder() / name] if ON_THE_HUB.fullmatch(name) else []
+        bases = [Path.cwd(), *store.courses, *([store.cache] if ON_THE_HUB.fullmatch(name) else [])]
+        places = [base / Path(name).expanduser() for base in bases]
     else:
-        homes = [folder(), *(course / BUNDLED for course in (*course_folders(), SHIPPED))]
-        places = [home / file for file in (BUILT, READY[1]) for home in homes]
-    return next((path.resolve() for path in places if path.is_file()), None)
+        homes = [store.cache, *(course / BUNDLED for course in store.courses)]
+        places = [home / file for file in (BUILT, READY) for home in homes]
+    for files in map(parts, places):
+        if all(file.is_file() for file in files):
+            return files[0].parent.resolve() / files[0].name  # a link keeps the name that leads to the rest
+    return None
 
 
-def require(name: str = "") -> Path:
-    if path := find(name):
+def require(store: Store, name: str) -> Path:
+    if path := find(store, name):
         return path
-    if name and not ON_THE_HUB.fullmatch(name):
-        raise CourseError(
-            "There is no file {name}. After `local:`, write the path of a GGUF file, or "
-            "OWNER/REPO/FILE.gguf for one on Hugging Face.",
-            name=name,
-        )
-    raise CourseError(
-        "The model {name} is not downloaded yet. Run `from course_utils import go_live; "
-        "go_live()` in a cell, or `{command}` in a terminal.",
-        name=name or "SmolLM3-3B",
-        command=command("pull local"),
+    if not name or ON_THE_HUB.fullmatch(name):
+        raise NotDownloaded("The model {name} is not downloaded yet.", name=name or "SmolLM3-3B")
+    if (count := len(parts(Path(name)))) > 1:
+        raise Failure("{name} is one of {count} parts. Put them all in its folder.", name=name, count=count)
+    raise Failure(
+        "There is no file {name}. After `local:`, write the path of a GGUF file, or "
+        "OWNER/REPO/FILE.gguf for one on Hugging Face.",
+        name=name,
     )
 
 
-def digest_file(path: Path) -> Path:
-    return path.with_name(path.name + ".sha256")
-
-
-def fault(path: Path) -> str:
-    """Why the file cannot be used, if it cannot. It is read whole where we noted its digest."""
+def verify(path: Path) -> None:
+    """Raise if one file cannot be used. It is read whole where we noted its digest."""
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
-            return tr("{path} is damaged, or is not a GGUF file.", path=path)
+            raise DamagedModel("{path} is damaged, or is not a GGUF file.", path=path)
     noted = digest_file(path)
     if noted.exists() and noted.read_bytes().strip() != sha256(path).encode():
-        return tr("{path} is damaged: it has changed since it was downloaded.", path=path)
-    return ""
+        raise DamagedModel("{path} is damaged: it has changed since it was downloaded.", path=path)
 
 
-def fetch(name: str = "", *, build: bool = False) -> Path:
-    """The file, verified, and downloaded first if necessary. `build` skips the ready reference model."""
-    hub = ON_THE_HUB.fullmatch(name)
-    ours = [name] if hub else [] if name else [BUILT, READY[1]]
-    with alone():
-        if (path := find(name)) and (path.name == BUILT or not build) and _is_sound(path, ours):
+def fetch(store: Store, name: str) -> Path:
+    """The model, verified, and downloaded first if necessary."""
+    with store.locked():
+        if path := _find_sound(store, name):
             return path
-        if hub:
-            return _download(folder() / hub[1], hub[1], hub[2])
-        if name:
-            return require(name)
-        try:
-            if not build:
-                return _download(folder(), *READY)
-        except Refused:
-            print(
-                tr(
-                    "Hugging Face refused the prebuilt model ({repository}), so it will be built on "
-                    "this machine.",
-                    repository=READY[0],
-                )
-            )
-        return _build(SMOLLM3)
+        if not name:
+            download(store, PREBUILT, store.cache)
+        elif hub := ON_THE_HUB.fullmatch(name):
+            files = {part.as_posix(): "" for part in parts(Path(hub[2]))}
+            download(store, Source(hub[1], "main", files), store.cache / hub[1])
+        return require(store, name)
 
 
-def built(recipe: Recipe) -> Path:
-    """A recipe's file, verified, and built first if necessary."""
-    with alone():
-        path = folder() / recipe.name
-        return path if path.is_file() and _is_sound(path, [recipe.name]) else _build(recipe)
-
-
-@contextmanager
-def writing() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise CourseError(
-            "A file of the model cannot be read or written: {error}. If the folder {folder} is "
-            "full or read-only, set COURSE_CACHE_DIR to another one.",
-            error=error,
-            folder=folder(),
-        ) from None
-
-
-@contextmanager
-def alone() -> Iterator[None]:
-    with writing():
-        folder().mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder() / "download.lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            print(tr("Another notebook or command is getting a model. Waiting for it."))
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
-
-
-def _is_sound(path: Path, ours: list[str]) -> bool:
-    """A damaged file is deleted if it is one of ours, which can be fetched again. The user's own never is."""
-    if not (problem := fault(path)):
-        return True
-    if path.resolve() not in [folder().resolve() / name for name in ours]:
-        raise CourseError("{problem} Replace it with a good copy, or delete it.", problem=problem)
-    print(tr("{problem} Downloading it again.", problem=problem))
-    path.unlink()
-    return False
-
-
-def _download(into: Path, repository: str, name: str, revision: str | None = None) -> Path:
-    file = look_up(repository, name, revision)
-    require_space(into, [file])
-    print(
-        tr(
-            "Downloading {repository} ({size:.1f} GB) to {folder}.",
-            repository=repository,
-            size=file.size / 1e9,
-            folder=into,
-        )
-    )
-    download(file, into / name)
-    write_whole(digest_file(into / name), file.digest if len(file.digest) == 64 else sha256(into / name))
-    return into / name
-
-
-def _build(recipe: Recipe) -> Path:
+def build(store: Store) -> Path:
+    """The reference model, built from the maker's weights unless that has been done."""
     from .convert import convert
 
-    target = folder() / recipe.name
-    source = target.with_suffix(".building")
-    names = ("config.json", "tokenizer.json", *recipe.tensors)
-    files = [look_up(recipe.repository, name, recipe.revision) for name in names]
-    draft = source / recipe.name
-    draft.unlink(missing_ok=True)  # an interrupted conversion's, whose space is needed again
-    require_space(source, files, more=recipe.size)
-    print(
-        tr(
-            "Downloading {repository} ({download:.1f} GB), to build a {size:.1f} GB model in {folder}.",
-            repository=recipe.repository,
-            download=sum(file.size for file in files) / 1e9,
-            size=recipe.size / 1e9,
-            folder=folder(),
-        )
-    )
-    for file in files:
-        download(file, source / file.name)
-    convert(source, draft, template() if recipe is SMOLLM3 else "", recipe.bits)
-    write_whole(digest_file(target), sha256(draft))
-    draft.replace(target)
-    shutil.rmtree(source)
-    return target
+    with store.locked():
+        if (path := _find_sound(store, "")) and path.name == BUILT:
+            return path
+        target = store.cache / BUILT
+        folder = target.with_suffix(".building")
+        draft = folder / BUILT
+        draft.unlink(missing_ok=True)  # an interrupted conversion's, whose space is needed again
+        download(store, ORIGINAL, folder, spare=SIZE)
+        convert(folder, draft, store.template)
+        write_whole(digest_file(target), sha256(draft))
+        draft.replace(target)
+        shutil.rmtree(folder)
+        return target
+
+
+def _find_sound(store: Store, name: str) -> Path | None:
+    """Like `find`, but a damaged download is deleted first. The user's own file never is."""
+    ours = [name] if ON_THE_HUB.fullmatch(name) else [] if name else [BUILT, READY]
+    while path := find(store, name):
+        for part in parts(path):
+            try:
+                verify(part)
+            except DamagedModel as damage:
+                if not any(part in parts(store.cache.resolve() / each) for each in ours):
+                    raise
+                store.say(damage)
+                part.unlink()
+        if path == find(store, name):
+            return path
+    return None
