@@ -3,56 +3,41 @@
 Every page is held as a notebook. A file is known by its English name, such as docs/install.md.
 """
 
-import html
 import posixpath
 import re
-from base64 import b64encode
-from collections.abc import Iterable
-from copy import deepcopy
+from collections.abc import Iterable, Iterator
+from html import escape
 from pathlib import Path
+from urllib.parse import quote
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
+from course_utils.exercises.checker import find
 from course_utils.language import LANGUAGES, tr
 from course_utils.paths import SHIPPED, read_text
 
-from . import layout, notebooks, translatable
+from . import layout, notebooks, render, translatable
 
 PUBLIC = (*layout.PARTS, "starter", "LICENSE", *(layout.place("README.md", code) for code in LANGUAGES))
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
-LEXERS = {".py": "python", ".html": "html", ".jinja": "jinja"}
-STYLE = Path(__file__).with_name("web") / "course.css"
 
 
 def address(name: str, language: str = "en") -> str:
     """A file's place on the site. English is at the top, and another language in a folder of its own."""
     if name == "README.md":
-        name = "index"
+        name = "index.html"
     elif name.endswith(".ipynb"):
-        name = posixpath.basename(name).removesuffix(".ipynb")
+        name = posixpath.basename(name).removesuffix(".ipynb") + ".html"
     elif not name.endswith(PICTURES):
-        name = name.removesuffix(".md").lstrip(".")
-    return f"{language}/" * (language != "en") + name + ".html" * (not name.endswith(PICTURES))
+        name = name.removesuffix(".md").lstrip(".") + ".html"
+    return name if language == "en" else f"{language}/{name}"
 
 
-def relative(target: str, page: str) -> str:
-    return posixpath.relpath(f"/{target}", "/" + posixpath.dirname(page))
-
-
-def fenced(text: str, kind: str) -> str:
-    """A block of Markdown that no run of backticks in the text can end."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{kind}\n{text.rstrip()}\n{fence}"
-
-
-def description(output: NotebookNode) -> str:
-    """A picture in words. A graph's plain form is its edges."""
-    words = output.data.get("text/plain", "")
-    if not re.search(r" (-->|\.\.>) ", words):
-        return words
-    edges = words.replace(" --> ", " → ").replace(" ..> ", f" → ({tr('conditional')}) ")
-    return tr("A graph with these edges: {edges}", edges="; ".join(edges.splitlines()))
+def title(notebook: NotebookNode, default: str) -> str:
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    found = re.search(r"^# (.+)", prose, re.M)
+    return found[1].replace("`", "") if found else default
 
 
 class Book:
@@ -65,7 +50,7 @@ class Book:
         }
         places = [(layout.place(name, code), name) for name in self.files for code in LANGUAGES]
         self.english = {name: name for name in self.files} | {to: n for to, n in places if to != n}
-        self.linked: dict[str, None] = {}  # each file that a page so far links to
+        self.linked: list[str] = []  # each file, other than a lesson, that a page so far links to
 
     def source(self, name: str) -> str:
         return place if (place := layout.place(name, self.language)) in self.files else name
@@ -77,54 +62,69 @@ class Book:
             return notebooks.read(path)
         text = read_text(path, "replace").replace("\r\n", "\n")
         if not name.endswith(".md"):
-            text = f"# `{name}`\n\n{fenced(text, LEXERS.get(path.suffix, 'text'))}"
-        elif self.source(name) == name:  # a translated page has its anchors already
-            rows = (translatable.with_anchor(line, line, code) for line, code in translatable.lines(text))
-            text = "\n".join(rows)
+            fence = "```" + max(re.findall("`+", text), default="", key=len)  # longer than any in the text
+            text = f"# `{name}`\n\n{fence}{path.suffix[1:]}\n{text}\n{fence}"
         return new_notebook(cells=[new_markdown_cell(text)])
 
-    def page(self, name: str, notebook: NotebookNode) -> NotebookNode:
-        """A copy for the web: no setup that only a kernel needs, and links that lead to pages."""
+    def link(self, page: str, target: str, language: str = "") -> str:
+        """The way from one page to another."""
+        folder = posixpath.dirname(address(page, self.language))
+        return quote(posixpath.relpath(f"/{address(target, language or self.language)}", f"/{folder}"))
 
-        def change(label: str, file: str) -> str:
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(self.source(name)), file))
-            language = {own: code for code, own in LANGUAGES.items()}.get(label, self.language)
-            target = self.english.get(target, "")
-            if not target or language not in self.languages:
-                return ""
-            self.linked[target] = None
-            return relative(address(target, language), address(name, self.language))
-
-        notebook = deepcopy(notebook)
-        notebook.cells = [cell for cell in notebook.cells if cell.get("id") != "setup-kernel"]
+    def body(self, name: str, notebook: NotebookNode, *, solved: bool = False) -> str:
+        """A page's content. Unless it is solved, an exercise has its hints and its solution folded below."""
+        parts = []
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
-                text = re.sub(r"!\[([^\]]*)\]\(https?:[^)]*\)", r"\1", cell.source)  # such as Colab's badge
-                cell.source = translatable.links(text, change)
-        return notebook
+                parts.append(render.prose(self._relinked(name, cell.source), cell.get("attachments", {})))
+            elif cell.cell_type == "code":
+                if not notebooks.is_hidden(cell):
+                    parts.append(render.code(cell.source))
+                if not solved and (exercise := notebooks.notes(cell).get("exercise")):
+                    parts.append(_help(exercise))
+                else:
+                    parts += [f'<div class="output">{render.output(each)}</div>' for each in cell.outputs]
+        return "\n".join(parts)
 
-    def others(self) -> Iterable[tuple[str, NotebookNode | bytes]]:
-        """Every page and picture, other than a lesson, that the pages so far lead to."""
-        done: set[str] = set()
-        while name := next((n for n in self.linked if n not in done and not n.endswith(".ipynb")), ""):
-            done.add(name)
+    def _relinked(self, name: str, text: str) -> str:
+        def change(label: str, file: str) -> str:
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(self.source(name)), file))
+            target = self.english.get(target, "")
+            language = {own: code for code, own in LANGUAGES.items()}.get(label, self.language)
+            if not target or language not in self.languages:
+                return ""
+            if target not in self.linked and not target.endswith(".ipynb"):
+                self.linked.append(target)
+            return self.link(name, target, language)
+
+        text = re.sub(r"!\[([^\]]*)\]\(https?:[^)]*\)", r"\1", text)  # a remote picture, like Colab's badge
+        return translatable.links(text, change)
+
+    def page(self, name: str, heading: str, body: str, **navigation: object) -> bytes:
+        links = {
+            "home": self.link(name, "README.md"),
+            "sections": re.findall('<h2 id="(.+?)">(.*)</h2>', body),
+        }
+        return render.template("page.html", title=heading, body=body, **links, **navigation)
+
+    def pictures(self) -> Iterator[tuple[str, bytes]]:
+        """The address and content of each picture that the pages so far show."""
+        for name in self.linked:
             if name.endswith(PICTURES):
-                yield name, self.files[self.source(name)].read_bytes()
-            else:
-                yield name, self.page(name, self.read(name))
+                yield address(name, self.language), self.files[self.source(name)].read_bytes()
+
+    def texts(self) -> Iterator[tuple[str, str, str]]:
+        """The name, title and body of each page, other than a lesson, that the pages so far lead to."""
+        for name in self.linked:  # the list grows as each page is read
+            if not name.endswith(PICTURES):
+                notebook = self.read(name)
+                yield name, title(notebook, name), self.body(name, notebook)
 
 
-def title(notebook: NotebookNode, default: str) -> str:
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    found = re.search(r"^# (.+)", prose, re.M)
-    return found[1].replace("`", "") if found else default
-
-
-def image(output: NotebookNode) -> str:
-    """An output's picture as HTML that holds its own bytes and a description, or "" if it has none."""
-    data = output.get("data", {})
-    kind = next((kind for kind in ("image/svg+xml", "image/png", "image/jpeg") if kind in data), "")
-    if not kind:
-        return ""
-    coded = b64encode(data[kind].encode()).decode() if kind == "image/svg+xml" else data[kind].strip()
-    return f'<img src="data:{kind};base64,{html.escape(coded)}" alt="{html.escape(description(output))}">'
+def _help(name: str) -> str:
+    wanted = find(name)
+    hints = "".join(f"<p>{escape(tr(text))}</p>" for text in (wanted.idea, wanted.hint) if text)
+    folded = {tr("Hint"): hints, tr("Solution"): render.code(wanted.code())}
+    return "".join(
+        f"<details><summary>{label}</summary>{inside}</details>" for label, inside in folded.items()
+    )

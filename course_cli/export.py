@@ -5,10 +5,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 from copy import deepcopy
 from pathlib import Path
-from urllib.parse import quote
 
 from nbformat import NotebookNode, writes
-from nbformat.v4 import new_markdown_cell, new_notebook
 
 from course_runtime.files import write_whole
 from course_utils import settings
@@ -17,14 +15,8 @@ from course_utils.exercises.checker import find
 from course_utils.language import LANGUAGES, speaking, tr
 from course_utils.paths import EXPORT_MARK
 
-from . import book, layout, notebooks, running
+from . import book, layout, notebooks, render, running
 from .book import Book, address
-
-# JupyterLab's look, without the scripts that it would fetch from the network.
-TEMPLATE = """{% extends "lab/index.html.j2" %}
-{% block html_head_js %}{% endblock %}{% block jupyter_widgets %}{% endblock %}
-{% block html_head_js_mathjax %}{% endblock %}{% block html_head_js_mermaidjs %}{% endblock %}
-{% block html_head_css %}<style>{{ resources.course_style | safe }}</style>{% endblock %}"""
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -39,12 +31,13 @@ def run(args: Namespace) -> int:
         raise CourseError(f"{args.to} holds other files. Choose an empty folder with --to.")
     for name in layout.shipped_files(root, ("data", "docs", "notebooks/scripts", "notebooks/exercises")):
         _write(args.to, name, (root / name).read_bytes())  # so that the solved notebooks run where they lie
-    with speaking(language := getattr(args, "lang", None) or settings.language()):
+    with speaking(language := args.lang or settings.language()):
         pages = Book(root, language, [language])
         failed = [path.stem for path in paths if not _export(f"notebooks/{path.name}", pages, args.to)]
-        for name, page in (dict(pages.others()) | {"README.md": _index(pages, args.to)}).items():
-            content = page if isinstance(page, bytes) else _html(page, name, language)
-            _write(args.to, f"html/{address(name, language)}", content)
+        files = {address(name, language): pages.page(name, *text) for name, *text in pages.texts()}
+        files[address("README.md", language)] = _index(pages, args.to)
+        for name, content in [*files.items(), *pages.pictures()]:
+            _write(args.to, f"html/{name}", content)
     if failed:
         raise CourseError(f"Not exported: {', '.join(failed)}. The reasons are above.")
     return 0
@@ -58,23 +51,21 @@ def _export(name: str, pages: Book, folder: Path) -> bool:
     except CourseError as error:
         print(f"{path.stem} was not exported. {error}\n", file=sys.stderr)
         return False
-    files = {
-        source: (writes(notebook) + "\n").encode(),
-        f"html/{address(name, pages.language)}": _html(pages.page(name, notebook), name, pages.language),
-    }
+    page = pages.page(name, book.title(notebook, path.stem), pages.body(name, notebook, solved=True))
+    files = {source: (writes(notebook) + "\n").encode(), f"html/{address(name, pages.language)}": page}
     if [file for file, content in files.items() if _write(folder, file, content)]:
         print(f"{path.stem}: exported to {folder}")
     return True
 
 
-def _index(pages: Book, folder: Path) -> NotebookNode:
+def _index(pages: Book, folder: Path) -> bytes:
     """Each lesson that this export or an earlier one has written."""
     rows = [f"# {tr('Tool calling with LLMs')}", ""]
     for path in notebooks.find():
         name = f"notebooks/{path.name}"
         if (folder / "html" / address(name, pages.language)).exists():
-            rows.append(f"- [{book.title(pages.read(name), path.stem)}]({quote(address(name))})")
-    return new_notebook(cells=[new_markdown_cell("\n".join(rows))])
+            rows.append(f"- [{book.title(pages.read(name), path.stem)}]({pages.link('README.md', name)})")
+    return pages.page("README.md", tr("Lessons"), render.markdown("\n".join(rows)))
 
 
 def _write(folder: Path, name: str, content: bytes) -> bool:
@@ -87,25 +78,6 @@ def _write(folder: Path, name: str, content: bytes) -> bool:
     write_whole(path, content)
     write_whole(folder / EXPORT_MARK, json.dumps(exported | {name: new}, indent=1) + "\n")
     return True
-
-
-def _html(notebook: NotebookNode, name: str, language: str) -> bytes:
-    from nbconvert import HTMLExporter
-
-    for cell in notebook.cells:
-        cell.metadata["transient"] = {"remove_source": notebooks.is_hidden(cell)}
-        for output in cell.get("outputs", []):
-            if picture := book.image(output):
-                output.data = {"text/html": picture}
-    if name != "README.md":
-        index = book.relative(address("README.md"), address(name))
-        notebook.cells.insert(0, new_markdown_cell(f"[{tr('Lessons')}]({index})"))
-    resources = {
-        "metadata": {"name": book.title(notebook, Path(name).stem)},
-        "course_style": book.STYLE.read_text(encoding="utf-8"),
-    }
-    exporter = HTMLExporter(raw_template=TEMPLATE, language_code=language)
-    return exporter.from_notebook_node(notebook, resources)[0].encode()
 
 
 def solved(notebook: NotebookNode) -> NotebookNode:

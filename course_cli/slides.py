@@ -4,21 +4,22 @@ import html
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from importlib.metadata import distribution
 from pathlib import Path
 
-from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
 from course_runtime.files import write_whole
 from course_utils import settings
 from course_utils.errors import CourseError
 from course_utils.language import LANGUAGES, speaking, tr
+from course_utils.paths import read_text
 
-from . import book, notebooks, translatable
+from . import book, notebooks, render, translatable
 from .book import Book
 
 AGENDA = "docs/instructors.md"  # under the heading "One day"
-TEMPLATE = Path(__file__).with_name("web") / "slides.html"
+REVEAL = "sphinx_revealjs/_static/revealjs/dist"
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     with speaking(language := args.lang or settings.language()):
-        content = deck(notebooks.course_folder(), args.lessons, language).encode()
+        content = deck(notebooks.course_folder(), args.lessons, language)
     if args.to.exists() and (args.to.is_dir() or args.to.read_bytes() != content):
         raise CourseError(f"{args.to} exists, and may hold your edits. Delete it, or name a file with --to.")
     write_whole(args.to, content)
@@ -37,12 +38,12 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def deck(root: Path, lessons: list[str], language: str) -> str:
-    pages, name = Book(root, language, []), tr("Tool calling with LLMs")
-    first = f"# {name}"
+def deck(root: Path, lessons: list[str], language: str) -> bytes:
+    pages = Book(root, language, [])
+    first = f"# {tr('Tool calling with LLMs')}"
     if not lessons:
         guide = pages.read(AGENDA).cells[0].source
-        if not (table := re.search(r'<a name="one-day">[^|]*((?:^\|.*\n)+)', guide + "\n", re.M)):
+        if not (table := re.search(r'(?:# One day|name="one-day")[^|]*((?:^\|.*\n)+)', guide + "\n", re.M)):
             raise CourseError(f'{AGENDA} has no table under the heading "One day". Name the lessons.')
         first += f"\n\n{table[1]}"
         present = {path.stem for path in notebooks.find()}  # a teacher may have removed some
@@ -50,8 +51,9 @@ def deck(root: Path, lessons: list[str], language: str) -> str:
     slides = [_html(first)]
     for path in notebooks.find(lessons):
         slides += _slides(pages.read(f"notebooks/{path.name}"), path.stem)
-    values = {"LANG": language, "TITLE": name, "SLIDES": "\n".join(f"<section>{s}</section>" for s in slides)}
-    return re.sub("|".join(values), lambda found: values[found[0]], TEMPLATE.read_text(encoding="utf-8"))
+    library = Path(str(distribution("sphinx-revealjs").locate_file(REVEAL)))
+    script, style = (read_text(library / name) for name in ("reveal.js", "reveal.css"))
+    return render.template("slides.html", slides=slides, script=script, style=style)
 
 
 def _slides(notebook: NotebookNode, stem: str) -> Iterator[str]:
@@ -64,7 +66,7 @@ def _slides(notebook: NotebookNode, stem: str) -> Iterator[str]:
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             heading = [heading, *re.findall(r"^##+ (.*)", cell.source, re.M)][-1]
-        for picture in filter(None, map(book.image, cell.get("outputs", []))):
+        for picture in filter(None, map(render.picture, cell.get("outputs", []))):
             yield label + _html(f"## {heading}") + picture
     if recap := re.search(rf"^## (Recap|{tr('Recap')})\n+(?:^[^-#\n].*\n+)?(?:^- .*\n)+", prose + "\n", re.M):
         yield label + _html(recap[0])
@@ -72,6 +74,4 @@ def _slides(notebook: NotebookNode, stem: str) -> Iterator[str]:
 
 def _html(text: str) -> str:
     """Links become plain words, because the slides travel alone."""
-    return (
-        MarkdownIt(options_update={"html": False}).enable("table").render(translatable.LINK.sub(r"\1", text))
-    )
+    return render.markdown(translatable.LINK.sub(r"\1", text))

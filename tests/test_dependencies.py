@@ -14,9 +14,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def test_every_import_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    lines = project["dependencies"] + [
-        line for extra in ("lab", "site") for line in project["optional-dependencies"][extra]
-    ]
+    lines = project["dependencies"] + project["optional-dependencies"]["lab"]
     declared = {canonicalize_name(Requirement(line).name) for line in lines}
     files = [*ROOT.glob("course_*/**/*.py"), *ROOT.glob("notebooks/scripts/*.py")]
     code = "\n".join(path.read_text(encoding="utf-8") for path in files)

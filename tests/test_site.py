@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from base64 import b64encode
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -28,7 +29,7 @@ CUT_OFF = """() => {
         (/auto|scroll/.test(getComputedStyle(box).overflowX) || scrolls(box.parentElement));
     const wide = (box) =>
         box.scrollWidth > box.clientWidth + 1 || box.getBoundingClientRect().right > innerWidth + 1;
-    const boxes = [...document.querySelectorAll(":is(article, main, section) :is(pre, table, img, p)")];
+    const boxes = [...document.querySelectorAll("main :is(pre, table, img, p)")];
     const cut = boxes.filter((box) => wide(box) && !scrolls(box)).map((box) => box.outerHTML.slice(0, 120));
     return document.documentElement.scrollWidth > innerWidth ? ["the page", ...cut] : cut;
 }"""
@@ -115,13 +116,11 @@ def test_a_reader_opens_a_solution_switches_language_and_searches(site):
         assert not solution.locator("pre").is_visible()
         solution.locator("summary").click()
         assert "def " in solution.locator("pre").inner_text()
-        assert (
-            "ToolMessage" in page.locator("article").inner_text() and page.locator(".course-output").count()
-        )
+        assert "ToolMessage" in page.locator("main").inner_text() and page.locator(".output").count()
 
         page.get_by_role("link", name="한국어").click()
         page.wait_for_url("**/ko/03_manual_tool_loop.html")
-        assert "도구 루프" in page.locator("article h1").inner_text()
+        assert "도구 루프" in page.locator("main h1").inner_text()
         for folder, word in (("", "checkpointer"), ("ko/", "체크포인터")):
             page.goto(f"{base}{folder}search.html?q={word}")
             page.locator("#search-results a[href^='13_memory_and_chat.html']").first.wait_for()
@@ -137,7 +136,7 @@ def test_every_page_and_link_of_an_export_works_in_both_widths(tmp_path):
         page.set_viewport_size(PHONE)
         page.goto(base + "18_evaluating_tool_use.html")
         wrapping = "boxes => boxes.map((box) => getComputedStyle(box).whiteSpace)"
-        assert set(page.locator(".jp-RenderedText pre").evaluate_all(wrapping)) == {"pre"}  # printed tables
+        assert set(page.locator(".output > pre").evaluate_all(wrapping)) == {"pre"}  # printed tables
 
 
 def test_an_export_in_korean():
@@ -152,13 +151,14 @@ def test_the_slides_cover_the_day_and_fit_a_projector(tmp_path, language, recap)
     assert main(["slides", "--lang", language, "--to", "deck/slides.html"]) == 0
     with browsing(tmp_path / "deck") as (page, base):
         page.goto(base + "slides.html")
-        assert page.get_by_role("heading", name=recap, exact=True).count() == 9
+        assert page.locator("section h2", has_text=recap).count() == 9
         assert page.locator("section img").count() >= 5
-        assert "17:30" in page.locator("section").first.inner_text()
-        heights = page.locator("section").evaluate_all("slides => slides.map((slide) => slide.offsetHeight)")
-        assert set(heights) == {DESK["height"]}
-        page.keyboard.press("ArrowRight")
-        assert page.evaluate("scrollY") == DESK["height"]
+        assert "17:30" in page.locator("section.present").inner_text()
+        for number in range(page.locator("section").count()):
+            assert page.evaluate("Reveal.getIndices().h") == number
+            box = page.locator("section.present").bounding_box()
+            assert box["y"] >= 0 and box["y"] + box["height"] <= DESK["height"], number
+            page.keyboard.press(("ArrowRight", "ArrowDown")[number % 2])
 
 
 def test_edited_slides_and_other_folders_are_not_replaced(capsys):
@@ -182,3 +182,20 @@ def test_a_models_words_stay_text_and_a_removed_lesson_leaves_the_site():
     assert main(["site", "site"]) == 0
     assert [path.name for path in Path("site").rglob("3*_mine.html")] == ["31_mine.html"] * 2
     assert Path("site/CNAME").exists()
+
+
+def test_pasted_pictures_and_mathematics_are_drawn_and_prices_are_not_mathematics(tmp_path):
+    write_whole(Path(MANIFEST), "{}")
+    pasted = {"my plot.png": {"image/png": b64encode((SHIPPED / "docs/lesson.png").read_bytes()).decode()}}
+    text = (
+        "# Mine\n\n![a](attachment:my%20plot.png) $x^2$ costs $4 or $5.\n\n$$\\frac{1}{2}$$\n\n$\\left( <b>$"
+    )
+    cells = [new_markdown_cell(text, attachments=pasted)]
+    notebooks.write(Path("notebooks/30_mine.ipynb"), new_notebook(cells=cells))
+    assert main(["site", "site"]) == 0
+    with browsing(tmp_path / "site") as (page, base):
+        page.goto(base + "30_mine.html")
+        assert page.evaluate("document.images[0].naturalWidth") > 100
+        assert page.locator("math msup").count() == page.locator("math[display=block] mfrac").count() == 1
+        assert "costs $4 or $5." in page.locator("main").inner_text()
+        assert page.locator("main code").inner_text() == "\\left( <b>"
