@@ -20,9 +20,10 @@ def course_folder() -> Path:
     raise CourseError("{path} is not in a course. Go to the folder that `course lab` made.", path=Path.cwd())
 
 
-def find(names: Sequence[str] = ()) -> list[Path]:
+def find(names: Sequence[str] = (), folders: Sequence[Path] = ()) -> list[Path]:
     """The notebooks meant by numbers (3, 03), names (03_manual_tool_loop) or paths. None means all."""
-    every = {path.stem: path for path in sorted((course_folder() / "notebooks").glob("*.ipynb"))}
+    paths = (sorted(folder.glob("notebooks/*.ipynb")) for folder in folders or [course_folder()])
+    every = {path.stem: path for each in paths for path in each}
     found = []
     for name in names:
         stem = Path(name).name.removesuffix(".ipynb")

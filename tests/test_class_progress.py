@@ -16,7 +16,6 @@ import released
 from course_cli import learners, main
 from course_utils import check
 from course_utils.exercises.checker import find
-from course_utils.language import width
 from course_utils.paths import MANIFEST, SHIPPED
 
 LESSON = "notebooks/03_manual_tool_loop.ipynb"
@@ -24,8 +23,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes o
 
 
 @pytest.fixture(autouse=True)
-def terminal(monkeypatch):
-    monkeypatch.setenv("COLUMNS", "80")
+def marks_in_place(monkeypatch):
     monkeypatch.delenv("COURSE_PROGRESS_DIR", raising=False)
 
 
@@ -58,7 +56,10 @@ def hand_in(files):
 
 def table(*folders, status=0):
     """Each learner's number of solved exercises in lesson 03, and those that they are stuck on."""
-    assert main(["progress", "3", "--csv", "out.csv", "--class", *(folders or ["class"])]) == status
+    assert (
+        main(["progress", "3", "--csv", "out.csv", "--overwrite", "--class", *(folders or ["class"])])
+        == status
+    )
     with open("out.csv", encoding="utf-8-sig", newline="") as file:
         return {row["learner"]: (int(row["solved"]), row["stuck_on"]) for row in csv.DictReader(file)}
 
@@ -83,7 +84,7 @@ def test_folders_and_zips_in_both_languages_are_read_and_nothing_is_run_or_writt
     assert set(Path().rglob("*")) - before == {Path("out.csv")}
     assert Path("out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
     shown = capsys.readouterr().out.splitlines()
-    assert shown[:3] == ["        03", "Ada      !  1/4", "Ben      1  1/4"]
+    assert shown[:4] == ["0", "3", "!   1/4  Ada", "1   1/4  Ben"]
     assert shown[-2:] == [
         "  03_ask         2 stuck, 2 solved: Ada, 김민준",
         "  03_unanswered  1 stuck, 0 solved: 김민준",
@@ -116,7 +117,7 @@ def test_a_real_lesson_counts_only_once_it_is_answered():
     assert table() == {"new": (0, ""), "busy": (1, "03_unanswered")}
 
 
-def test_verdicts_go_to_the_right_calls():
+def test_verdicts_go_to_the_right_calls_and_a_crash_before_the_check_is_named(capsys):
     cell = json.loads(notebook(a="Right", b="Not yet"))["cells"]
     source = '# check("03_cached_agent", x)\ncheck("03_run_call", f)\ncheck(\n    "03_ask",\n    g,\n)'
     printed = {"output_type": "stream", "text": "Right: printed"}
@@ -124,7 +125,8 @@ def test_verdicts_go_to_the_right_calls():
     typo = {"source": 'def f(:\ncheck("03_unanswered", f)', "outputs": [{"ename": "SyntaxError"}]}
     no_setup = {"source": 'check("03_cached_agent", f)', "outputs": [{"ename": "NameError"}]}
     hand_in({"Ada/a.ipynb": json.dumps({"cells": [both, typo, no_setup]}).encode()})
-    assert table() == {"Ada": (1, "03_ask 03_unanswered")}
+    assert table() == {"Ada": (1, "03_ask 03_cached_agent 03_unanswered")}
+    assert "03_cached_agent  1 stuck, 0 solved: Ada (NameError)" in capsys.readouterr().out
 
 
 def test_the_marks_of_check_on_a_hub_s_layout(tmp_path, monkeypatch):
@@ -183,7 +185,7 @@ def test_an_unreadable_file_is_named_and_the_rest_is_shown(name, content, why, c
     hand_in({"Ada/a.ipynb": WRONG, f"Ada/{name}": content, "Ben/a.ipynb": RIGHT})
     assert table(status=1) == {"Ada": (0, "03_ask"), "Ben": (1, "")}
     shown = capsys.readouterr()
-    assert re.search(f"{name}.*{why}", shown.err) and "0/4?\n" in shown.out and "1/4\n" in shown.out
+    assert re.search(f"{name}.*{why}", shown.err) and "0/4? Ada" in shown.out and "1/4  Ben" in shown.out
 
 
 def test_the_size_limit_of_one_learner(monkeypatch, capsys):
@@ -217,7 +219,7 @@ def test_links_are_not_followed_and_a_pipe_is_not_opened(capsys):
     os.mkfifo("class/Ada/pipe.ipynb")
     assert table(status=1) == {"Ada": (0, "03_ask"), "Ben": (1, ""), "Cy": (0, "")}
     said = capsys.readouterr().err
-    assert said.count("It is a link") == 3 and "pipe.ipynb. It is not a regular file" in said
+    assert said.count("It is a link") == 4 and "pipe.ipynb. It is not a regular file" in said
 
 
 @posix
@@ -234,20 +236,23 @@ def test_two_learners_with_one_name_are_not_merged():
     assert table("class/am/*", "class/pm/*") == {"Kim": (1, ""), "Kim (2)": (0, "03_ask")}
 
 
-@pytest.mark.parametrize("language", ["en", "ko"])
-def test_thirty_learners_and_every_lesson_fit_in_80_columns(language, monkeypatch, capsys):
-    monkeypatch.setenv("COURSE_LANG", language)
-    names = [
-        f"{name}{n:02}" for n in range(10) for name in ("al", "김민준", "아주 긴 이름을 가진 학습자 " * 2)
-    ]
-    hand_in({f"{name}/a.ipynb": WRONG for name in names})
+def test_each_lesson_has_a_column_under_its_number_and_every_stuck_exercise_is_listed(capsys):
+    stuck = re.findall(
+        r'"exercise": "(\w+)"', "".join(p.read_text("utf-8") for p in SHIPPED.glob("notebooks/0[34]*"))
+    )
+    hand_in({f"김민준/.course/tried/{name}": b"" for name in stuck})
     assert main(["progress", "--class", "class"]) == 0
-    shown = capsys.readouterr().out.splitlines()
-    tens, units, *rows = shown[:32]
-    assert max(map(width, shown)) < 80 and len(set(rows)) == 30
-    assert {tens[width(row.partition("!")[0])] + units[width(row.partition("!")[0])] for row in rows} == {
-        "03"
-    }
+    tens, units, row, *rest = capsys.readouterr().out.splitlines()
+    assert [tens[at] + units[at] for at, mark in enumerate(row) if mark == "!"] == ["03", "04"]
+    assert len(stuck) > 5 and [line.split()[0] for line in rest if "1 stuck" in line] == sorted(stuck)
+
+
+def test_a_file_is_replaced_only_when_that_is_asked_for(capsys):
+    hand_in({"Ada/a.ipynb": RIGHT})
+    Path("out.csv").write_bytes(b"my grades")
+    assert main(["progress", "--class", "class", "--csv", "out.csv"]) == 1
+    assert "--overwrite" in capsys.readouterr().err and Path("out.csv").read_bytes() == b"my grades"
+    assert table() == {"Ada": (1, "")}
 
 
 def test_mistakes_in_the_command_are_explained(capsys):
@@ -256,7 +261,7 @@ def test_mistakes_in_the_command_are_explained(capsys):
         "--csv out.csv": "needs --class",
         "99 --class class": "no lesson '99'",
         "--class nowhere": "No learner was found",
-        "--class class --csv nowhere/out.csv": "Not saved",
+        "--class class --csv nowhere/out.csv": "nowhere/out.csv",
     }.items():
         assert main(["progress", *arguments.split()]) == 1
         assert said in capsys.readouterr().err

@@ -119,7 +119,7 @@ def test_root_sees_the_progress_of_the_class_and_a_learner_does_not(hub, learner
 
     refused = subprocess.run(command, capture_output=True, text=True, user=solver.name, cwd="/", env={})
     assert f"{stuck.name}/course. Permission denied" in refused.stderr
-    assert re.search(rf"{solver.name} .* 1/\d+\n", refused.stdout) and "00_cost" not in refused.stdout
+    assert re.search(rf" 1/\d+ +{solver.name}\n", refused.stdout) and "00_cost" not in refused.stdout
 
 
 def test_a_korean_hub_opens_the_korean_lessons_with_korean_menus():

@@ -58,7 +58,16 @@ def test_both_languages_share_one_progress_and_a_wrong_answer_is_not_solved(tmp_
 def test_a_copy_of_a_lesson_gets_no_column_in_the_table_of_a_class(tmp_path, capsys):
     write_whole(tmp_path / "notebooks/01_one-Copy1.ipynb", (tmp_path / "notebooks/01_one.ipynb").read_bytes())
     assert main(["progress", "--class", "."]) == 0
-    assert capsys.readouterr().out.splitlines()[0].split() == ["00", "01"]
+    assert capsys.readouterr().out.splitlines()[:2] == ["0 0", "0 1"]
+
+
+@pytest.mark.parametrize("chosen", [[], ["30"]])
+def test_a_lesson_that_was_handed_out_counts(tmp_path, capsys, chosen):
+    cell = new_code_cell('check("30_total", total)')
+    notebooks.write(tmp_path / "my-course/notebooks/30_shopping.ipynb", new_notebook(cells=[cell]))
+    write_whole(tmp_path / "my-course/notebooks/.course/solved/30_total", "")
+    assert main(["progress", *chosen]) == 0
+    assert "30_shopping  1/1  done" in capsys.readouterr().out
 
 
 def test_one_lesson(capsys):
