@@ -5,9 +5,8 @@ import inspect
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
@@ -21,7 +20,7 @@ from .language import msg, tr
 
 # Text keeps the page's colour and backgrounds are see-through, so light and dark themes both work.
 BLUE, GREEN, AMBER, RED, GREY = "66,133,244", "52,168,83", "230,150,20", "229,57,53", "128,128,128"
-SPEAKERS = {"human": (msg("You"), BLUE), "ai": (msg("Model"), GREEN), "system": (msg("System"), GREY)}
+SPEAKERS = {"human": (msg("You"), BLUE), "system": (msg("System"), GREY)}
 ORIGINS = {"recorded": msg("recorded"), "live": msg("live"), "scripted": msg("scripted")}
 PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=\s]+")
 
@@ -99,9 +98,8 @@ def source(thing: Any) -> str:
 
 
 def draw(parts: list[Box]) -> None:
-    publish(
-        {"text/plain": "\n".join(b.plain() for b in parts), "text/html": "".join(b.html() for b in parts)}
-    )
+    plain = "\n".join(box.plain() for box in parts)
+    publish({"text/plain": plain, "text/html": "".join(box.html() for box in parts)})
 
 
 def publish(forms: dict[str, Any]) -> None:
@@ -116,24 +114,20 @@ def publish(forms: dict[str, Any]) -> None:
 def boxes(thing: Any) -> list[Box]:
     if isinstance(thing, BaseTool):
         thing = convert_to_openai_tool(thing)["function"]
-    if isinstance(thing, BaseMessage):
-        return conversation([thing])
-    if isinstance(thing, dict) and _is_conversation(thing.get("messages")):
-        return conversation(convert_to_messages(thing["messages"]))
-    if _is_conversation(thing):
-        return conversation(convert_to_messages(thing))
+    if messages := _messages(thing.get("messages") if isinstance(thing, dict) else thing):
+        return conversation(messages)
     if isinstance(thing, BaseModel):
         return [Box(type(thing).__name__, as_json(thing.model_dump(mode="json")), code=True)]
     return [Box("", thing if isinstance(thing, str) else as_json(thing), code=True)]
 
 
-def _is_conversation(thing: Any) -> bool:
-    if not isinstance(thing, list | tuple) or not any(isinstance(item, BaseMessage) for item in thing):
-        return False
+def _messages(thing: Any) -> list[BaseMessage]:
+    """The conversation that the thing is, if it is one."""
+    items = thing if isinstance(thing, list | tuple) else [thing]
     try:
-        return bool(convert_to_messages(thing))
+        return convert_to_messages(items) if any(isinstance(item, BaseMessage) for item in items) else []
     except (ValueError, NotImplementedError):  # such as a streamed chunk beside its metadata
-        return False
+        return []
 
 
 def as_json(value: Any, pad: str = "") -> str:
@@ -156,45 +150,44 @@ def signature(call: Any) -> str:
 def conversation(messages: Iterable[BaseMessage]) -> list[Box]:
     """One box for each message, except that a result goes inside the call that it answers."""
     drawn: list[Box] = []
-    calls: dict[str, list[tuple[str | None, Box]]] = {}  # by id, which some servers repeat or leave empty
-    number = count(1)
+    calls: list[tuple[Any, Box]] = []  # the newest reply's first, because some servers repeat or omit ids
     for message in messages:
         if isinstance(message, ToolMessage):
             label, colour = (tr("Error"), RED) if message.status == "error" else (tr("Result"), GREY)
-            result = Box(label, message.text, colour, code=True, inside=beside_text(message))
-            if candidates := calls.get(message.tool_call_id):
+            box = Box(label, message.text, colour, code=True, inside=beside_text(message))
+            if same_id := [each for each in calls if (each[0]["id"] or "") == message.tool_call_id]:
                 # The first call that still waits for a result, and if possible one with the result's name.
-                _, call = min(candidates, key=lambda c: (len(c[1].inside), c[0] != message.name))
-                call.inside.append(result)
-            else:
-                if message.name:
-                    result.label = tr("{label} of {tool}", label=label, tool=message.name)
-                drawn.append(result)
-            continue
-        label, colour = SPEAKERS.get(
-            "ai" if isinstance(message, AIMessage) else message.type, (msg("Message"), GREY)
-        )
-        label = tr(label) + (f" ({tr(ORIGINS[kind])})" if (kind := origin(message)) else "")
-        box = Box(label, message.text, colour, inside=beside_text(message))
+                _, call = min(
+                    same_id, key=lambda each: (len(each[1].inside), each[0]["name"] != message.name)
+                )
+                call.inside.append(box)
+                continue
+            box.label = tr("{label} of {tool}", label=label, tool=message.name) if message.name else label
+        elif isinstance(message, AIMessage):
+            made = list(_calls(message, len(calls) + 1))
+            calls, box = made + calls, _reply(message, [call for _, call in made])
+        else:
+            label, colour = SPEAKERS.get(message.type, (msg("Message"), GREY))
+            box = Box(tr(label), message.text, colour, inside=beside_text(message))
         drawn.append(box)
-        if isinstance(message, AIMessage):
-            made: list[tuple[Any, Box]] = [
-                (good, Box(tr("Call {n}", n=next(number)), signature(good), AMBER, code=True))
-                for good in message.tool_calls
-            ]
-            for bad in message.invalid_tool_calls:
-                label = tr("Invalid call {n}", n=next(number))
-                made.append((bad, Box(label, f"{bad['name']} {bad['args']}", RED, True)))
-            calls |= {asked["id"] or "": [] for asked, _ in made}  # an id now means this reply's calls
-            for asked, call in made:
-                calls[asked["id"] or ""].append((asked["name"], call))
-                box.inside.append(call)
-            if not box.text and not box.inside:
-                box.text = tr("(an empty reply)")
-            if (why := ending(message)) in ("length", "max_tokens", "incomplete", "content_filter"):
-                said = tr("The model was stopped before the end of its reply ({why}).", why=why)
-                box.inside.append(Box(tr("Cut off"), said, AMBER))
     return drawn
+
+
+def _calls(reply: AIMessage, first: int) -> Iterator[tuple[Any, Box]]:
+    for n, good in enumerate(reply.tool_calls, first):
+        yield good, Box(tr("Call {n}", n=n), signature(good), AMBER, code=True)
+    for n, bad in enumerate(reply.invalid_tool_calls, first + len(reply.tool_calls)):
+        yield bad, Box(tr("Invalid call {n}", n=n), f"{bad['name']} {bad['args']}", RED, code=True)
+
+
+def _reply(reply: AIMessage, calls: list[Box]) -> Box:
+    label = f"{tr('Model')} ({tr(ORIGINS[kind])})" if (kind := origin(reply)) else tr("Model")
+    inside = beside_text(reply) + calls
+    text = reply.text if reply.text or inside else tr("(an empty reply)")
+    if (why := ending(reply)) in ("length", "max_tokens", "incomplete", "content_filter"):
+        said = tr("The model was stopped before the end of its reply ({why}).", why=why)
+        inside.append(Box(tr("Cut off"), said, AMBER))
+    return Box(label, text, GREEN, inside=inside)
 
 
 def origin(message: BaseMessage) -> str:

@@ -1,10 +1,10 @@
 """Graphs and diagrams, in one style. Graphviz draws them here, so nothing is fetched."""
 
 import html
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
+
+from course_runtime.stderr import stderr_dropped
 
 from .errors import CourseError, did_you_mean
 from .language import tr
@@ -24,7 +24,7 @@ TEXT = {"fontname": "Helvetica,Arial,sans-serif", "fontcolor": "#202124"}
 
 def of_graph(drawing: Any) -> dict[str, Any]:
     """A LangGraph graph, in each form that Jupyter can show. A dashed arrow is a conditional edge."""
-    from pygraphviz import AGraph
+    from pygraphviz import AGraph  # slow to import
 
     graph = AGraph(directed=True, strict=False)
     number = {name: n for n, name in enumerate(drawing.nodes)}
@@ -39,11 +39,11 @@ def of_graph(drawing: Any) -> dict[str, Any]:
 
 def of_diagram(name: str) -> dict[str, Any]:
     """`data/diagrams/NAME.dot`, in the learner's language. The graph's `comment` describes it in words."""
-    from pygraphviz import AGraph
+    from pygraphviz import AGraph  # slow to import
 
     if not (path := data_path(f"diagrams/{name}.dot")).is_file():
         guess = did_you_mean(name, [file.stem for file in SHIPPED.glob("data/diagrams/*.dot")])
-        raise CourseError(tr("There is no file data/diagrams/{name}.dot.", name=name) + guess)
+        raise CourseError("There is no file data/diagrams/{name}.dot.{guess}", name=name, guess=guess)
     try:
         graph = AGraph(string=read_text(path))
     except ValueError:
@@ -62,7 +62,8 @@ def labelled(graph: Any) -> list[Any]:
 
 def _clusters(graph: Any) -> Iterator[Any]:
     for inner in graph.subgraphs():
-        yield from [inner] * str(inner.name).startswith("cluster")
+        if str(inner.name).startswith("cluster"):
+            yield inner
         yield from _clusters(inner)
 
 
@@ -83,7 +84,7 @@ def _forms(graph: Any, words: str) -> dict[str, Any]:
         style.update(TEXT, fontsize=10, style="rounded,filled", color=line, fillcolor=f"{line}14")
         style.update(label=_on_fill(style), labeljust="l")
     layout = graph.graph_attr.get("layout") or "dot"
-    with c_warnings_dropped():
+    with stderr_dropped():  # Graphviz's font library warns about newer systems' font settings
         svg, png = (graph.draw(format=form, prog=layout) for form in ("svg", "png"))
     return {"text/plain": words, "image/svg+xml": svg[svg.index(b"<svg") :].decode(), "image/png": png}
 
@@ -99,16 +100,3 @@ def _on_fill(attributes: Any) -> str:
     text = html.escape(html.unescape(label)).replace(r"\n", "<br/>")
     style = 'border="0" cellspacing="0" cellpadding="4" bgcolor="#f2f2f2"'
     return f"<<table {style}><tr><td>{text}</td></tr></table>>"
-
-
-@contextmanager
-def c_warnings_dropped() -> Iterator[None]:
-    """Graphviz's font library warns about newer systems' font settings, past Python's own stderr."""
-    kept = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)

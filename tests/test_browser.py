@@ -20,12 +20,37 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PA
 
 LESSON = "13_memory_and_chat.ipynb"
 PATIENCE = 300  # seconds
+SLOW_AGENT = """
+import os
+import time
+
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils import chat_panel
+
+
+def answer(state):
+    while not os.path.exists("go"):
+        time.sleep(0.1)
+    asked = state["messages"][::2]
+    if asked[-1].text == "fail":
+        raise ValueError
+    return {"messages": [AIMessage(f"Heard <{asked[-1].text}> as message {len(asked)}.")]}
+
+
+chat_panel(StateGraph(MessagesState).add_node(answer).add_edge(START, "answer").compile(InMemorySaver()))
+"""
+expect = playwright.expect
 
 
 @pytest.fixture
-def lesson_url(tmp_path):
-    """JupyterLab on a copy of the lesson with no saved outputs, and with settings of its own."""
+def lesson_url(tmp_path, request):
+    """JupyterLab, with settings of its own, on the lesson with no saved outputs, or on one given cell."""
     notebook = json.loads((SHIPPED / "notebooks" / LESSON).read_text(encoding="utf-8"))
+    if hasattr(request, "param"):
+        notebook["cells"] = [{"cell_type": "code", "id": "one", "metadata": {}, "source": request.param}]
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":
             cell.update(outputs=[], execution_count=None)
@@ -78,8 +103,9 @@ def recorded_answer(question):
     raise AssertionError(f"No answer to {question!r} is recorded.")
 
 
-def test_a_learner_runs_lesson_13_and_chats(lesson_url, tmp_path):
-    expect = playwright.expect
+@pytest.fixture
+def page(lesson_url):
+    """The notebook in the browser, after Run All Cells."""
     expect.set_options(timeout=PATIENCE * 1000)
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM)
@@ -92,25 +118,60 @@ def test_a_learner_runs_lesson_13_and_chats(lesson_url, tmp_path):
         )
         page.get_by_role("menuitem", name="Run", exact=True).click()
         page.get_by_text("Run All Cells", exact=True).click()
-
-        panel = page.locator(".widget-vbox")
-        box = panel.get_by_placeholder("Type a message")
-        box.fill("What is the weather in Seoul?")
-        box.press("Enter")
-        expect(panel).to_contain_text("get_weather(city='Seoul')")
-        expect(panel).to_contain_text(recorded_answer("What is the weather in Seoul?"))
-
-        panel.get_by_role("button", name="And what is the weather in Tokyo?").click()
-        expect(panel).to_contain_text(recorded_answer("And what is the weather in Tokyo?"))
-
-        box.fill("<b>Not</b> recorded")
-        panel.get_by_role("button", name="Send").click()
-        expect(panel).to_contain_text("There is no recorded reply")
-        expect(panel).to_contain_text("<b>Not</b> recorded")
-        panel.screenshot(path=tmp_path / "panel.png")
-
-        panel.get_by_role("button", name="Reset").click()
-        expect(panel).not_to_contain_text("get_weather")
-        expect(panel.get_by_role("button", name="Atlantis")).to_be_visible()
-        expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+        yield page
         browser.close()
+
+
+def test_a_learner_runs_lesson_13_and_chats(page, tmp_path):
+    panel = page.locator(".widget-vbox").first
+    box = panel.get_by_placeholder("Type a message")
+    box.fill("What is the weather in Seoul?")
+    box.press("Enter")
+    expect(panel).to_contain_text("get_weather(city='Seoul')")
+    expect(panel).to_contain_text(recorded_answer("What is the weather in Seoul?"))
+
+    panel.get_by_role("button", name="And what is the weather in Tokyo?").click()
+    expect(panel).to_contain_text(recorded_answer("And what is the weather in Tokyo?"))
+
+    box.fill("<b>Not</b> recorded")
+    panel.get_by_role("button", name="Send").click()
+    expect(panel).to_contain_text("There is no recorded reply")
+    expect(panel).to_contain_text("<b>Not</b> recorded")
+    panel.screenshot(path=tmp_path / "panel.png")
+
+    panel.get_by_role("button", name="Reset").click()
+    expect(panel).not_to_contain_text("get_weather")
+    expect(panel.get_by_role("button", name="Atlantis")).to_be_visible()
+    expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
+
+
+@pytest.mark.parametrize("lesson_url", [SLOW_AGENT], indirect=True, ids=["slow agent"])
+def test_a_message_that_is_typed_during_a_reply_is_sent_whole(page, tmp_path):
+    panel = page.locator(".widget-vbox").first
+    box = panel.get_by_placeholder("Type a message")
+
+    def enter(text):
+        box.press_sequentially(text)
+        box.press("Enter")
+
+    enter("first")
+    expect(panel).to_contain_text("You: first")
+    enter("두 번째, typed early")
+    (tmp_path / "go").touch()
+    expect(panel).to_contain_text("Heard <두 번째, typed early> as message 2.")
+    for number in (3, 4):
+        enter("the same")
+        expect(panel).to_contain_text(f"Heard <the same> as message {number}.")
+
+    enter("fail")
+    expect(panel).to_contain_text("ValueError")
+    expect(box).to_have_value("fail")
+    box.press("End")
+    enter(" no more")
+    expect(panel).to_contain_text("Heard <fail no more> as message 5.")
+
+    box.press_sequentially("a draft")
+    panel.get_by_role("button", name="Reset").click()
+    expect(panel).not_to_contain_text("Heard")
+    box.press("Enter")
+    expect(panel).to_contain_text("Heard <a draft> as message 1.")

@@ -1,5 +1,6 @@
 """The chat panel, driven through its own widgets."""
 
+import asyncio
 import html
 import json
 import math
@@ -56,6 +57,10 @@ def send(panel, text):
     panel.send_button.click()
 
 
+def shown_in(panel):
+    return "".join(turn.value for turn in panel.transcript.children)
+
+
 def last_request(model):
     return [message.text for message in model.requests[-1]["messages"]]
 
@@ -69,17 +74,18 @@ def test_a_turn_shows_the_call_the_result_and_the_answer_once_each():
     send(panel, "Share it.")
     send(panel, "Thanks.")
     for text in ("Share it.", "share(among=8)", "15.0", "Fifteen each.", "Thanks.", "Bye."):
-        assert panel.transcript.value.count(text) == 1
+        assert shown_in(panel).count(text) == 1
     assert panel.box.value == ""
 
 
-def test_the_answer_appears_piece_by_piece():
+def test_the_answer_appears_piece_by_piece(monkeypatch):
+    monkeypatch.setattr(chat, "PAUSE", 0)
     model = GenericFakeChatModel(messages=iter(["alpha beta gamma"]))
     panel, frames = chat_panel(create_agent(model, checkpointer=InMemorySaver())), []
-    panel.transcript.observe(lambda change: frames.append(change.new), "value")
+    panel.note.observe(lambda change: frames.append(change.new), "value")
     send(panel, "Go.")
     assert any("alpha beta" in frame and "gamma" not in frame for frame in frames)
-    assert frames[-1].count("alpha beta gamma") == 1
+    assert shown_in(panel).count("alpha beta gamma") == 1 and "alpha" not in panel.note.value
 
 
 def streaming(provider, ending):
@@ -110,34 +116,20 @@ def streaming(provider, ending):
 @pytest.mark.parametrize("ending", ["stop", "length", None])
 def test_a_reply_that_was_cut_off_is_not_shown_as_whole(provider, ending):
     panel, asked = streaming(provider, ending)
-    lost = (provider, ending) == ("ollama", None)
-    assert panel.ask("one") != lost
-    assert "Take two" in panel.transcript.value
-    assert ("cut off" in panel.transcript.value.lower()) == (ending != "stop")
+    assert panel.ask("one") and "Take two" in shown_in(panel)
+    assert ("cut off" in shown_in(panel).lower()) == (ending != "stop")
     panel.ask("two")
-    assert asked[1] == (["two"] if lost else ["one", "Take two", "two"])
+    assert asked[1] == ["one", "Take two", "two"]
 
 
-def test_traffic_grows_with_the_text(monkeypatch):
+def test_the_browser_gets_no_turn_twice_and_no_message_for_each_word(monkeypatch):
     sent = []
     monkeypatch.setattr(chat, "PAUSE", math.inf)
     monkeypatch.setattr(ipywidgets.Widget, "_send", lambda _, msg, buffers=None: sent.append(json.dumps(msg)))
-
-    def traffic(*lengths):
-        """The bytes of each turn, for replies of these numbers of words."""
-        model = GenericFakeChatModel(messages=("abcdefghi " * length for length in lengths))
-        panel, sizes = chat_panel(create_agent(model, checkpointer=InMemorySaver())), []
-        for _ in lengths:
-            sent.clear()
-            assert panel.ask("Go on.")
-            sizes.append(sum(map(len, sent)))
-        assert "".join(child.value for child in panel.transcript.children).count("abcdefghi") == sum(lengths)
-        return sizes
-
-    turns = traffic(*[30] * 12)
-    assert 300 < turns[-1] < 1.1 * turns[0]
-    short, long = traffic(100, 1000)
-    assert short < long < 10 * short and long < 15 * 10_000
+    model = GenericFakeChatModel(messages=iter(["alpha " * 100, "omega " * 100]))
+    panel = chat_panel(create_agent(model, checkpointer=InMemorySaver()))
+    assert panel.ask("Go.") and panel.ask("Go on.")
+    assert "".join(sent).count("alpha") == "".join(sent).count("omega") == 100
 
 
 def test_it_remembers_until_it_is_reset():
@@ -146,7 +138,7 @@ def test_it_remembers_until_it_is_reset():
     send(panel, "two")
     assert last_request(model) == ["one", "a", "two"]
     panel.reset_button.click()
-    assert panel.transcript.value == ""
+    assert shown_in(panel) == ""
     send(panel, "three")
     assert last_request(model) == ["three"]
 
@@ -167,7 +159,7 @@ def test_a_failed_turn_is_shown_and_forgotten(monkeypatch, earlier, failure, sho
     panel, model = make([*earlier[1:], failure, "recovered", "still here"])
     for text in [*earlier[:1], "doomed"]:
         send(panel, text)
-    assert html.escape(shown) in panel.transcript.value
+    assert html.escape(shown) in shown_in(panel)
     assert panel.box.value == "doomed" and not panel.send_button.disabled
     send(panel, "after")
     send(panel, "more")
@@ -177,21 +169,46 @@ def test_a_failed_turn_is_shown_and_forgotten(monkeypatch, earlier, failure, sho
 def test_a_looping_agent_is_stopped():
     panel, model = make([call("share", among=2)], repeat=True)
     send(panel, "Go.")
-    assert "GraphRecursionError" in panel.transcript.value and len(model.requests) <= 6
+    assert "GraphRecursionError" in shown_in(panel) and len(model.requests) <= 6
 
 
 def test_blank_and_overlong_messages_never_reach_the_model():
     panel, model = make(["unused"])
     send(panel, "  ")
-    assert panel.transcript.value == ""
+    assert shown_in(panel) == ""
     send(panel, "x" * 4001)
-    assert "at most 4000" in panel.transcript.value and not model.requests
+    assert "at most 4000" in shown_in(panel) and not model.requests
+
+
+@pytest.mark.parametrize(
+    ("events", "sent"),
+    [
+        (["Enter", "all of it"], ["all of it"]),
+        (["a draft"], []),
+        (["a draft", "Enter"], ["a draft"]),
+        (["a draft", "Enter", "a draft, finished"], ["a draft, finished"]),
+        (["Enter", "one", "a draft"], ["one"]),
+    ],
+)
+def test_enter_sends_the_text_that_the_browser_reports_after_it(events, sent):
+    panel, model = make(["ok"], repeat=True)
+
+    async def browser():
+        for event in events:
+            if event == "Enter":
+                panel.box._handle_custom_msg({"event": "submit"}, [])
+            else:
+                panel.box.set_state({"value": event})
+        await asyncio.sleep(0.6)
+
+    asyncio.run(browser())
+    assert [request["messages"][-1].text for request in model.requests] == sent
 
 
 def test_markup_stays_text():
     panel, _ = make(["<i>model</i>"])
     send(panel, "<i>user</i>")
-    assert "<i>" not in panel.transcript.value and panel.transcript.value.count("&lt;i&gt;") == 2
+    assert "<i>" not in shown_in(panel) and shown_in(panel).count("&lt;i&gt;") == 2
 
 
 def test_offers_follow_the_conversation_and_a_double_click_counts_once():
@@ -226,7 +243,7 @@ def test_everything_that_lesson_13_offers_is_recorded_even_after_an_unrecorded_q
         panel.reset()
         for question in path:
             assert not panel.ask("Something that nobody recorded.")
-            assert UNRECORDED in panel.transcript.value
+            assert UNRECORDED in shown_in(panel)
             assert question in offered(panel) and panel.ask(question)
         answered += path[-1:]
         paths += [[*path, question] for question in offered(panel)]

@@ -11,6 +11,7 @@ from langchain_core.tools import tool
 from langgraph.graph import END, START, MessagesState, StateGraph
 from pydantic import BaseModel
 
+from course_runtime.stderr import stderr_dropped
 from course_utils import ScriptedModel, call, display, show, show_source
 
 
@@ -178,7 +179,7 @@ def test_a_graph_is_drawn_here(shown):
 
 
 def test_only_what_c_code_says_while_drawing_is_dropped(capfd):
-    with display.c_warnings_dropped():
+    with stderr_dropped():
         os.write(2, b"font warning")
     os.write(2, b"later")
     assert capfd.readouterr().err == "later"

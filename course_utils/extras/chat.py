@@ -1,7 +1,6 @@
 """`chat_panel()`: talk to an agent in a notebook. Works with ipywidgets 7 and 8."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +8,6 @@ from uuid import uuid4
 
 import ipywidgets as widgets
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, HumanMessage
-from traitlets import Unicode
 
 from .. import settings
 from ..display import AMBER, RED, Box, conversation, ending
@@ -19,12 +17,12 @@ from ..language import msg, tr
 
 STEP_LIMIT = 10
 MAX_LENGTH = 4000  # characters in one message
-PAUSE = 1.0  # seconds, at most, for which words that keep arriving stay undrawn
+PAUSE = 0.2  # seconds between two drawings of a reply that is arriving
 GO_LIVE = msg("To ask anything, run go_live() in a cell.")
+ENDED = msg("This recorded conversation ends here. Press Reset to start another. {advice}")
+ONLY_RECORDED = msg("The model is recorded, so it answers only this lesson's questions. {advice}")
 PAUSED = msg("The agent paused to ask for approval, which this panel cannot give. Lesson 13's chat() can.")
-ASYNC_ONLY = msg(
-    "If the agent has async parts, such as MCP tools, use lesson 13's achat(): this panel is sync."
-)
+ASYNC = msg("If the agent has async parts, such as MCP tools, use lesson 13's achat(): this panel is sync.")
 
 
 def chat_panel(agent: Any, conversations: Sequence[Sequence[str]] = ()) -> "ChatPanel":
@@ -40,53 +38,23 @@ def chat_panel(agent: Any, conversations: Sequence[Sequence[str]] = ()) -> "Chat
     return ChatPanel(agent, conversations)
 
 
-class Transcript(widgets.Box):
-    """One widget for each turn, because any change sends a widget's whole text to the browser again."""
-
-    children: list[widgets.HTML]
-    value = Unicode()  # all the HTML on view; this copy is not sent
-
-    def __init__(self) -> None:
-        super().__init__(layout={"flex_flow": "column"})
-        self._words = widgets.HTML()  # the reply that is still arriving
-
-    def clear(self) -> None:
-        old, self.children, self.value = self.children[:-1], [], ""
-        for turn in old:
-            turn.close()
-
-    def begin_turn(self) -> None:
-        self.children = [*self.children[:-1], widgets.HTML(), self._words]
-
-    def draw(self, boxes: list[Box]) -> None:
-        """Replace the last turn."""
-        self.children[-2].value = "".join(box.html() for box in boxes)
-        self._put("")
-
-    def draw_words(self, words: str) -> None:
-        """Draw a reply again only when it has grown by an eighth, so that the traffic stays in proportion."""
-        if len(words) > self._length * 9 / 8 or time.monotonic() > self._time + PAUSE:
-            self._put(words)
-
-    def _put(self, words: str) -> None:
-        self._length, self._time = len(words), time.monotonic()
-        self._words.value = conversation([AIMessage(words)])[0].html() if words else ""
-        self.value = "".join(child.value for child in self.children)
-
-
 class ChatPanel(widgets.VBox):
     def __init__(self, agent: Any, conversations: Sequence[Sequence[str]]) -> None:
         super().__init__(layout={"max_width": "900px"})
         self.agent = agent
         self.conversations = [list(questions) for questions in conversations]
-        self.transcript, self.note = Transcript(), widgets.HTML()
+        self.transcript = widgets.VBox()  # one widget for each turn, because a change sends all of its text
+        self.note = widgets.HTML()  # advice, or the reply that is still arriving
         self.offers = widgets.HBox(layout={"flex_flow": "row wrap"})
-        self.box = widgets.Text(placeholder=tr("Type a message"), layout={"flex": "1"})
+        self.box = widgets.Text(
+            placeholder=tr("Type a message"), continuous_update=False, layout={"flex": "1"}
+        )
         self.send_button = widgets.Button(description=tr("Send"), button_style="primary")
         self.reset_button = widgets.Button(description=tr("Reset"))
-        # Enter sends this event in both versions of ipywidgets; `on_submit` warns in version 8.
-        self.box.on_msg(lambda _, content, __: self._submit() if content.get("event") == "submit" else None)
-        self.send_button.on_click(lambda _: self._submit())
+        self._send_before = 0.0
+        self.box.on_msg(self._on_enter)
+        self.box.observe(self._send_if_entered, "value")
+        self.send_button.on_click(self._submit)
         self.reset_button.on_click(lambda _: self.reset())
         row = widgets.HBox([self.box, self.send_button, self.reset_button])
         self.children = [self.transcript, self.note, self.offers, row]
@@ -99,53 +67,48 @@ class ChatPanel(widgets.VBox):
         """Start a new conversation, on a new thread."""
         self._saved: dict[str, Any] = {}  # the checkpoint after the last turn that went well
         self._asked: list[str] = []
-        self.transcript.clear()
+        self.transcript.children = []
         self._offer()
 
     def ask(self, text: str) -> bool:
         """Send a message, and say whether it was answered. A turn that fails is shown, then forgotten."""
         turn: list[BaseMessage] = [HumanMessage(shorten(text, MAX_LENGTH))]
-        problem = []
-        self._busy(True)
-        self.transcript.begin_turn()
-        done = threading.Event()
-        counter = threading.Thread(target=self._count_seconds, args=[done], daemon=True)
-        counter.start()
+        self.transcript.children = [*self.transcript.children, widgets.HTML()]
+        self.offers.children, self.send_button.disabled = [], True
         try:
             self._stream(text, turn)
         except (Exception, KeyboardInterrupt) as error:
-            problem = [Box(tr("Error"), _reason(error), RED, code=True)]
+            self._draw([*conversation(turn), Box(tr("Error"), _reason(error), RED, code=True)])
+            return False
         finally:
-            done.set()
-            counter.join()
-        self.transcript.draw(conversation(turn) + (problem or _unfinished(turn)))
-        self._offer()
-        self._busy(False)
-        return not problem
+            self.send_button.disabled = False
+            self._offer()
+        return True
 
     def _stream(self, text: str, turn: list[BaseMessage]) -> None:
         if len(text) > MAX_LENGTH:
             raise CourseError("A message can have at most {limit} characters.", limit=MAX_LENGTH)
         start = self._saved or {"thread_id": str(uuid4())}
         config = {"configurable": dict(start), "recursion_limit": STEP_LIMIT}
-        words = ""
-        providers: dict[str | None, str | None] = {}  # of each streamed message, by its id
-        self.transcript.draw(conversation(turn))
+        words, drawn_at, from_a_server = "", 0.0, set()
         for mode, event in self.agent.stream(
-            {"messages": [HumanMessage(text)]}, config, stream_mode=["messages", "values"]
+            {"messages": turn[:]}, config, stream_mode=["messages", "values"]
         ):
             if mode == "values" and "messages" in event:
-                messages = event["messages"]
-                last = max(i for i, message in enumerate(messages) if message.type == "human")
-                turn[:], words = messages[last:], ""
-                # Ollama marks the end of every reply, but its client does not notice a missing mark.
-                if providers.get(turn[-1].id) == "ollama" and not turn[-1].response_metadata.get("done"):
-                    raise CourseError("The reply was cut off: the server stopped. Send your message again.")
-                self.transcript.draw(conversation(turn))
+                last = max(i for i, message in enumerate(event["messages"]) if message.type == "human")
+                turn[:], words = event["messages"][last:], ""
+                self._draw(conversation(turn))
+                self.note.value = tr("Waiting for the model...")
             elif mode == "messages" and isinstance(chunk := event[0], AIMessageChunk):
-                providers[chunk.id] = event[1].get("ls_provider")
+                if event[1].get("ls_provider") in ("ollama", "openai", "anthropic"):
+                    from_a_server.add(chunk.id)
                 words += chunk.text
-                self.transcript.draw_words(words)
+                if words and time.monotonic() >= drawn_at + PAUSE:
+                    self.note.value, drawn_at = conversation([AIMessage(words)])[0].html(), time.monotonic()
+        # The clients do not notice a stream that stops before it says why the reply ended.
+        if any(message.id in from_a_server and not ending(message) for message in turn):
+            warning = Box(tr("Cut off?"), tr("The server did not say that this reply was complete."), AMBER)
+            self._draw([*conversation(turn), warning])
         state = self.agent.get_state({"configurable": {"thread_id": start["thread_id"]}})
         if state.next:
             questions = [shorten(redact(str(each.value)), 300) for each in state.interrupts]
@@ -154,16 +117,25 @@ class ChatPanel(widgets.VBox):
         self._saved = state.config["configurable"]
         self._asked.append(text)
 
-    def _submit(self) -> None:
-        typed = self.box.value
-        if typed.strip():
-            self.box.value = ""
-            if not self.ask(typed.strip()) and not self.box.value:
-                self.box.value = typed
+    def _draw(self, boxes: list[Box]) -> None:
+        self.transcript.children[-1].value = "".join(box.html() for box in boxes)
 
-    def _busy(self, busy: bool) -> None:
-        for button in (self.send_button, self.reset_button, *self.offers.children):
-            button.disabled = busy
+    def _on_enter(self, _box: object, content: dict[str, Any], _buffers: object) -> None:
+        """The browser reports Enter first and the text afterwards, but only if the text has changed."""
+        if content.get("event") == "submit":
+            self._send_before = time.monotonic() + 5
+            asyncio.get_running_loop().call_later(0.5, self._send_if_entered)
+
+    def _send_if_entered(self, _change: object = None) -> None:
+        """The text also arrives when the box loses the focus, and that must not send it."""
+        if time.monotonic() < self._send_before:
+            self._submit()
+
+    def _submit(self, _button: object = None) -> None:
+        if (typed := self.box.value).strip():
+            self._send_before, self.box.value = 0.0, ""
+            if not self.ask(typed.strip()):
+                self.box.value = typed
 
     def _offer(self) -> None:
         done = len(self._asked)
@@ -173,22 +145,8 @@ class ChatPanel(widgets.VBox):
             self.note.value = ""
         elif following:
             self.note.value = tr("The model is recorded. It can answer:")
-        elif done:
-            self.note.value = tr(
-                "This recorded conversation ends here. Press Reset to start another. {advice}",
-                advice=tr(GO_LIVE),
-            )
         else:
-            self.note.value = tr(
-                "The model is recorded, so it answers only this lesson's questions. {advice}",
-                advice=tr(GO_LIVE),
-            )
-
-    def _count_seconds(self, done: threading.Event) -> None:
-        """A live model can read for a minute before its first word."""
-        began = time.monotonic()
-        while not done.wait(1):
-            self.note.value = tr("Waiting for the model... {seconds:.0f} s", seconds=time.monotonic() - began)
+            self.note.value = tr(ENDED if done else ONLY_RECORDED, advice=tr(GO_LIVE))
 
     def _button(self, question: str) -> widgets.Button:
         button = widgets.Button(description=question, layout={"width": "auto"})
@@ -197,20 +155,12 @@ class ChatPanel(widgets.VBox):
         return button
 
 
-def _unfinished(turn: list[BaseMessage]) -> list[Box]:
-    """A warning, if a stream ended with no reason. A few servers never give one, so it is no error."""
-    for message in turn:
-        if message.response_metadata.get("model_provider") in ("openai", "anthropic") and not ending(message):
-            return [Box(tr("Cut off?"), tr("The server did not say that this reply was complete."), AMBER)]
-    return []
-
-
 def _reason(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return tr("Interrupted.")
     if hasattr(error, "_render_traceback_"):  # the course's own errors, and failed model requests
         return explain(error)
-    advice = (
-        f"\n{tr(ASYNC_ONLY)}" if isinstance(error, NotImplementedError | asyncio.InvalidStateError) else ""
+    said = f"{type(error).__name__}: {shorten(redact(str(error)), 400)}"
+    return (
+        f"{said}\n{tr(ASYNC)}" if isinstance(error, NotImplementedError | asyncio.InvalidStateError) else said
     )
-    return f"{type(error).__name__}: {shorten(redact(str(error)), 400)}{advice}"
