@@ -34,12 +34,6 @@ def address(name: str, language: str = "en") -> str:
     return name if language == "en" else f"{language}/{name}"
 
 
-def title(notebook: NotebookNode, default: str) -> str:
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    found = re.search(r"^# (.+)", prose, re.M)
-    return found[1].replace("`", "") if found else default
-
-
 class Book:
     """One language's pages. A file that is not translated appears in English."""
 
@@ -118,7 +112,7 @@ class Book:
         for name in self.linked:  # the list grows as each page is read
             if not name.endswith(PICTURES):
                 notebook = self.read(name)
-                yield name, title(notebook, name), self.body(name, notebook)
+                yield name, notebooks.title(notebook, name), self.body(name, notebook)
 
 
 def _help(name: str) -> str:

@@ -15,7 +15,7 @@ from course_runtime.files import write_whole
 from course_utils import pictures
 from course_utils.paths import read_text
 
-from . import edition, layout, translatable
+from . import edition, index, layout, translatable
 
 HEADER = "# Model-translated. `course translate` keeps the English in step: see docs/contributing.md."
 Units = Callable[[], list[str]]
@@ -26,8 +26,9 @@ def sources(root: Path) -> dict[str, Units]:
     found: dict[str, Units] = {}
     for path in sorted(root.glob("notebooks/*.ipynb")):
         found[f"lessons/{path.stem}"] = partial(_said, partial(edition.lesson, path, language="en"))
-    for path in filter(Path.exists, (root / name for name in layout.PAGES)):
-        found[f"docs/{path.stem}"] = partial(_said, partial(translatable.markdown, read_text(path)))
+    for name in layout.PAGES:
+        text = index.fill(name, read_text(root / name), {})
+        found[f"docs/{Path(name).stem}"] = partial(_said, partial(translatable.markdown, text))
     for path in sorted(root.glob("data/diagrams/*.dot")):
         found[f"messages/diagram_{path.stem}"] = partial(_labels, path)
     groups = {path.stem: [path] for path in sorted(root.glob("notebooks/exercises/lesson_*.py"))}

@@ -15,7 +15,7 @@ from course_utils.exercises.checker import find
 from course_utils.language import LANGUAGES, speaking, tr
 from course_utils.paths import EXPORT_MARK
 
-from . import book, layout, notebooks, render, running
+from . import layout, notebooks, render, running
 from .book import Book, address
 
 
@@ -51,7 +51,7 @@ def _export(name: str, pages: Book, folder: Path) -> bool:
     except CourseError as error:
         print(f"{path.stem} was not exported. {error}\n", file=sys.stderr)
         return False
-    page = pages.page(name, book.title(notebook, path.stem), pages.body(name, notebook, solved=True))
+    page = pages.page(name, notebooks.title(notebook, path.stem), pages.body(name, notebook, solved=True))
     files = {source: (writes(notebook) + "\n").encode(), f"html/{address(name, pages.language)}": page}
     if [file for file, content in files.items() if _write(folder, file, content)]:
         print(f"{path.stem}: exported to {folder}")
@@ -64,7 +64,9 @@ def _index(pages: Book, folder: Path) -> bytes:
     for path in notebooks.find():
         name = f"notebooks/{path.name}"
         if (folder / "html" / address(name, pages.language)).exists():
-            rows.append(f"- [{book.title(pages.read(name), path.stem)}]({pages.link('README.md', name)})")
+            rows.append(
+                f"- [{notebooks.title(pages.read(name), path.stem)}]({pages.link('README.md', name)})"
+            )
     return pages.page("README.md", tr("Lessons"), render.markdown("\n".join(rows)))
 
 

@@ -1,5 +1,6 @@
 """Finding, reading and writing the lessons' notebooks."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -57,3 +58,9 @@ def notes(cell: NotebookNode) -> dict[str, Any]:
 def is_hidden(cell: NotebookNode) -> bool:
     """Whether a code cell shows only its output, as a diagram does."""
     return cell.cell_type == "code" and bool(cell.metadata.get("jupyter", {}).get("source_hidden"))
+
+
+def title(notebook: NotebookNode, default: str) -> str:
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    found = re.search(r"^# (.+)", prose, re.M)
+    return found[1].replace("`", "") if found else default

@@ -48,7 +48,7 @@ def _edition(pages: Book) -> Iterator[tuple[str, bytes]]:
     titles, bodies = {}, {}
     for name in ["README.md", *lessons]:
         notebook = pages.read(name)
-        titles[name], bodies[name] = book.title(notebook, Path(name).stem), pages.body(name, notebook)
+        titles[name], bodies[name] = notebooks.title(notebook, Path(name).stem), pages.body(name, notebook)
     for name, title, body in pages.texts():
         titles[name], bodies[name] = title, body
     docs = [name for name in titles if re.fullmatch(r"docs/[^/]+\.md", name)]

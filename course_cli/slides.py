@@ -15,7 +15,7 @@ from course_utils.errors import CourseError
 from course_utils.language import LANGUAGES, speaking, tr
 from course_utils.paths import read_text
 
-from . import book, notebooks, render, translatable
+from . import notebooks, render, translatable
 from .book import Book
 
 AGENDA = "docs/instructors.md"  # under the heading "One day"
@@ -58,7 +58,7 @@ def deck(root: Path, lessons: list[str], language: str) -> bytes:
 
 def _slides(notebook: NotebookNode, stem: str) -> Iterator[str]:
     """The title and what the lesson builds; each picture under its heading; and the recap."""
-    title = heading = book.title(notebook, stem)
+    title = heading = notebooks.title(notebook, stem)
     label = f'<p class="lesson">{html.escape(title)}</p>'
     prose = "\n\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
     opening = re.search(r"^# .*\n\n((?s:.*?))\n\n\*\*[^*\n]*\d+[^*\n]*\*\*", prose, re.M)  # up to the minutes

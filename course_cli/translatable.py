@@ -16,7 +16,7 @@ Say = Callable[[str], str]
 LINE = re.compile(r"(\s*(?:#+ |> |[-*] (?:\[ \] )?|\d+\. |<details><summary>)*)(.*?)((?:</summary>)?\s*)")
 FENCE = re.compile(r"\s*```")
 FENCED_COMMENT = re.compile(r"(^\s*# |  # )(.+)")
-NO_WORDS = re.compile(r"(`[^`]*`|</?\w+>|[^A-Za-z`])*")
+NO_WORDS = re.compile(r"<!--.*-->|(`[^`]*`|</?\w+>|[^A-Za-z`])*")
 FOR_TOOLS = re.compile(r"(noqa|fmt:|type:)")
 LINK = re.compile(r"\[([^\]]*)\]\(([^)\s]+)\)")
 MARKS = {"tr", "msg", "CourseError", *(kind.__name__ for kind in [Failure, *Failure.__subclasses__()])}
@@ -76,11 +76,3 @@ def links(text: str, change: Callable[[str, str], str]) -> str:
         return f"[{found[1]}]({target}{mark}{anchor})" if target else found[1]
 
     return "\n".join(line if is_code else LINK.sub(one, line) for line, is_code in lines(text))
-
-
-def with_anchor(line: str, english: str, is_code: bool) -> str:
-    """Put the name that GitHub gives an English heading above it, or above its translation."""
-    if is_code or not re.match("##+ ", english):
-        return line
-    name = re.sub(r"[^\w -]", "", english.lstrip("# ").lower()).replace(" ", "-")
-    return f'<a name="{name}"></a>\n\n{line}'

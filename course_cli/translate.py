@@ -1,4 +1,4 @@
-"""Bring the catalogues in step with the English, and write the Korean notebooks and pages from them."""
+"""Write the lists of lessons, update the catalogues, and write the Korean edition from them."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -11,7 +11,7 @@ from course_utils import language
 from course_utils.errors import CourseError, shorten
 from course_utils.paths import is_checkout, read_text
 
-from . import catalogues, edition, layout, notebooks, running
+from . import catalogues, edition, index, layout, notebooks, running
 from .translatable import Say
 
 TARGETS = [code for code in language.LANGUAGES if code != "en"]
@@ -26,6 +26,7 @@ def run(args: Namespace) -> int:
     if not is_checkout(root := notebooks.course_folder()):
         raise CourseError(f"Translations are made in a checkout of the course, and {root} is not one.")
     paths, sources, unfinished = notebooks.find(args.lessons), catalogues.sources(root), 0
+    _write(root, "en", paths, args.run)
     if args.lessons:
         own = [name for p in paths for name in (f"lessons/{p.stem}", f"messages/lesson_{p.stem[:2]}")]
         sources = {name: units for name, units in sources.items() if name in own}
@@ -36,10 +37,7 @@ def run(args: Namespace) -> int:
                 print(f"{file.relative_to(root).as_posix()}: {shorten(problem, 100)}")
                 unfinished += 1
         language.messages.cache_clear()
-        for name, text in ({} if args.lessons else pages(root, code)).items():
-            write_whole(root / name, text)
-        for path in paths:
-            _write_lesson(root, path, code, args.run)
+        _write(root, code, paths, args.run)
     if unfinished:
         raise CourseError(f"Entries to translate or correct: {unfinished}. Then run this again.")
     print("Every translation is up to date.")
@@ -55,34 +53,57 @@ def _say(root: Path, name: str, code: str) -> Say:
     return lambda text: done.get(text, text)
 
 
-def pages(root: Path, code: str) -> dict[str, str]:
+def lessons(root: Path, code: str) -> index.Lessons:
+    """Each lesson as it should be in one language. A translated one has no outputs yet."""
+    made = {}
+    for path in sorted(root.glob("notebooks/*.ipynb")):
+        if code == "en":
+            made[path] = notebooks.read(path)
+        else:
+            made[path] = edition.lesson(path, _say(root, f"lessons/{path.stem}", code), code)
+    with language.speaking(code):
+        index.link(made)
+    return made
+
+
+def pages(root: Path, code: str, made: index.Lessons) -> dict[str, str]:
     """Every generated file but the notebooks. start.py runs before Babel is installed, so it gets JSON."""
-    start = catalogue(root, "messages/start", code)
-    name = start.parent.with_name("start.json").relative_to(root).as_posix()
-    files = {name: json.dumps(language.read(start), ensure_ascii=False, indent=1) + "\n"}
-    for name in layout.PAGES:
-        say = _say(root, f"docs/{Path(name).stem}", code)
-        files[layout.place(name, code)] = edition.page(name, read_text(root / name), say, code)
+    with language.speaking(code):
+        if code == "en":
+            return {name: index.fill(name, read_text(root / name), made) for name in layout.PAGES}
+        start = language.read(catalogue(root, "messages/start", code))
+        files = {
+            f"data/translations/{code}/start.json": json.dumps(start, ensure_ascii=False, indent=1) + "\n"
+        }
+        for name in layout.PAGES:
+            say = _say(root, f"docs/{Path(name).stem}", code)
+            files[layout.place(name, code)] = edition.page(name, read_text(root / name), say, code, made)
     return files
 
 
-def lesson(root: Path, path: Path, code: str) -> NotebookNode:
-    return edition.lesson(path, _say(root, f"lessons/{path.stem}", code), code)
+def _write(root: Path, code: str, chosen: list[Path], always_run: bool) -> None:
+    made = lessons(root, code)
+    for name, text in pages(root, code, made).items():
+        write_whole(root / name, text)
+    for path, notebook in made.items():
+        target = root / layout.place(f"notebooks/{path.name}", code)
+        if code == "en" and notebook != notebooks.read(path):
+            notebooks.write(path, notebook)
+        elif code != "en" and path in chosen:
+            notebooks.write(target, _with_outputs(notebook, target, always_run))
 
 
-def _write_lesson(root: Path, path: Path, code: str, always_run: bool) -> None:
+def _with_outputs(notebook: NotebookNode, target: Path, always_run: bool) -> NotebookNode:
     """Outputs come from a run of the translated notebook, and are kept while its code stays the same."""
-    target, notebook = root / layout.place(f"notebooks/{path.name}", code), lesson(root, path, code)
     new = _code(notebook)
     old = _code(notebooks.read(target)) if target.exists() and not always_run else []
-    if [cell.source for cell in old] == [cell.source for cell in new]:
-        for cell, earlier in zip(new, old, strict=True):
-            cell.outputs, cell.execution_count = earlier.outputs, earlier.execution_count
-    else:
-        print(f"Running {target.relative_to(root).as_posix()}.", flush=True)
+    if [cell.source for cell in old] != [cell.source for cell in new]:
+        print(f"Running {target.parent.name}/{target.name}.", flush=True)
         target.parent.mkdir(exist_ok=True)
-        notebook = running.run(notebook, target.parent, running.RECORDED, variations=False).notebook
-    notebooks.write(target, notebook)
+        return running.run(notebook, target.parent, running.RECORDED, variations=False).notebook
+    for cell, earlier in zip(new, old, strict=True):
+        cell.outputs, cell.execution_count = earlier.outputs, earlier.execution_count
+    return notebook
 
 
 def _code(notebook: NotebookNode) -> list[NotebookNode]:

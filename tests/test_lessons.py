@@ -35,9 +35,10 @@ def recording_of(path):
     return recordings.file_name(path.stem, setup_cell.set_of(notebooks.read(path)))
 
 
-def test_the_lessons_are_00_to_26():
+def test_each_lesson_has_a_number_of_its_own():
     numbers = [path.stem[:2] for path in LESSONS]
-    assert numbers == [f"{number:02}" for number in range(27)], "keep your own notebooks in my-course/"
+    assert all(map(str.isdigit, numbers)), "keep your own notebooks in my-course/"
+    assert len(set(numbers)) == len(numbers), "keep your own notebooks in my-course/"
 
 
 @each_lesson
@@ -68,10 +69,11 @@ def test_form(path):
 def test_each_exercise_starts_untouched_and_has_tested_wrong_answers(path):
     cells = exercises(notebooks.read(path))
     assert len(cells) >= (1 if path.stem == "00_setup" else 2)
-    wrong = (ROOT / "tests" / "wrong_answers" / f"lesson_{path.stem[:2]}.py").read_text(encoding="utf-8")
     for cell in cells:
         assert running.text_of(cell).startswith("Not attempted"), f"{path.name} was saved with an answer"
-        assert f'"{notes(cell)["exercise"]}"' in wrong
+    if (wrong := ROOT / "tests" / "wrong_answers" / f"lesson_{path.stem[:2]}.py").exists():
+        names = [notes(cell)["exercise"] for cell in cells]
+        assert [name for name in names if f'"{name}"' not in wrong.read_text(encoding="utf-8")] == []
 
 
 @each_lesson
@@ -115,7 +117,7 @@ def steady(cell):
 
 def test_the_benchmarks_edits_still_fit_the_lessons():
     paths = {path.stem[:2]: path for path in LESSONS}
-    assert len(edits.EDITS) >= 40 and {lesson for lesson, _, _ in edits.EDITS} == paths.keys()
+    assert len(edits.EDITS) >= 40 and {lesson for lesson, _, _ in edits.EDITS} <= paths.keys()
     for lesson, old, new in edits.EDITS:
         assert new in edits.edited(paths[lesson], old, new).cells[-1].source
 

@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -30,15 +31,25 @@ def test_no_translation_is_missing_or_stale(name):
     assert list(catalogues.problems(translate.catalogue(ROOT, name, "ko"), SOURCES[name]())) == [], RUN
 
 
-def test_the_generated_pages_are_current():
-    for name, text in translate.pages(ROOT, "ko").items():
+@cache
+def made(code):
+    return translate.lessons(ROOT, code)
+
+
+@pytest.mark.parametrize("code", language.LANGUAGES)
+def test_the_generated_pages_are_current(code):
+    for name, text in translate.pages(ROOT, code, made(code)).items():
         assert (ROOT / name).read_text(encoding="utf-8") == text, f"{name}: {RUN}"
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-def test_a_korean_lesson_is_current_and_has_the_same_code(path):
-    saved, made = notebooks.read(path.parent / "ko" / path.name), translate.lesson(ROOT, path, "ko")
-    assert [(c.source, c.metadata) for c in saved.cells] == [(c.source, c.metadata) for c in made.cells], RUN
+def test_a_lesson_is_current_and_has_the_same_code_in_korean(path):
+    saved, wanted = notebooks.read(path.parent / "ko" / path.name), made("ko")[path]
+    assert notebooks.read(path) == made("en")[path], RUN
+    assert saved.metadata["course"] == wanted.metadata["course"], RUN
+    assert [(c.source, c.metadata) for c in saved.cells] == [(c.source, c.metadata) for c in wanted.cells], (
+        RUN
+    )
     for english, korean in zip(notebooks.read(path).cells, saved.cells, strict=True):
         if korean.cell_type == "markdown":
             for link in re.findall(r"\]\((?!https?:)([^)#]+)", korean.source):
@@ -120,7 +131,7 @@ def test_each_way_to_ask_for_korean_opens_the_korean_lesson_and_menus(how, monke
     monkeypatch.setattr(os, "execve", lambda *_: None)  # so that it goes on as it does on Windows
     monkeypatch.setattr(lab.subprocess, "call", lambda command, env: opened.append((command, env)) or 0)
     monkeypatch.setattr(lab.signal, "signal", lambda *_: None)
-    assert main(["lab", "mine", *["--lang", "ko"] * (how == "option")]) == 0
+    assert main(["lab", "mine", *(["--lang", "ko"] if how == "option" else [])]) == 0
     [(command, env)] = opened
     assert "--LabApp.default_url=/lab/tree/notebooks/ko/00_setup.ipynb" in command
     assert Path("notebooks/ko/00_setup.ipynb").is_file() and "jupyter_ko" in env["JUPYTER_CONFIG_PATH"]

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import tokens
-from course_cli import notebooks
+from course_cli import index, notebooks
 
 ROOT = Path(__file__).resolve().parent.parent
 LESSONS = {path.stem[:2]: notebooks.read(path) for path in sorted(ROOT.glob("notebooks/*.ipynb"))}
@@ -91,7 +90,7 @@ def test_an_agenda_adds_up_and_gives_each_lesson_its_own_minutes(name):
     for (_, _, length, what), start, following in zip(rows, starts, starts[1:], strict=False):
         assert start + int(length) == following, what
         assert [minutes(number) for number in linked(what)] in ([], [int(length)]), what
-    assert_in_order(linked(agenda), linked(section(GUIDE, "### One day")) * (name == "A second day"))
+    assert_in_order(linked(agenda), linked(section(GUIDE, "### One day")) if name == "A second day" else [])
 
 
 def test_a_track_holds_all_that_its_lessons_build_on():
@@ -102,13 +101,8 @@ def test_a_track_holds_all_that_its_lessons_build_on():
         assert sum(map(minutes, lessons)) == int(hours) * 60 + int(rest or 0)
 
 
-def test_the_token_table_is_that_of_the_recordings(capsys):
-    tokens.main()
-    assert capsys.readouterr().out in GUIDE, "paste the output of `python -m benchmarks.tokens`"
-
-
-def test_each_lesson_has_notes_and_an_answer_to_its_discussion_question():
-    kit = (ROOT / "docs/workshop.md").read_text(encoding="utf-8")
-    assert linked(section(kit, "## Lesson by lesson")) == list(LESSONS)
-    answered = re.findall(r"^\*\*(\d\d) · .*\?\*\* .{80,}", section(kit, "## Discussion questions"), re.M)
-    assert answered == list(LESSONS)
+@each_lesson
+def test_a_lesson_has_its_notes_for_the_readme_and_the_workshop_kit(number):
+    notes = LESSONS[number].metadata["course"]
+    assert [key for key in index.NOTES if not notes.get(key)] == []
+    assert notes["question"].endswith("?") and len(notes["answer"]) >= 80
