@@ -134,7 +134,7 @@ def test_each_way_to_ask_for_korean_opens_the_korean_lesson_and_menus(how, monke
     assert main(["lab", "mine", *(["--lang", "ko"] if how == "option" else [])]) == 0
     [(command, env)] = opened
     assert "--LabApp.default_url=/lab/tree/notebooks/ko/00_setup.ipynb" in command
-    assert Path("notebooks/ko/00_setup.ipynb").is_file() and "jupyter_ko" in env["JUPYTER_CONFIG_PATH"]
+    assert Path("mine/notebooks/ko/00_setup.ipynb").is_file() and "jupyter_ko" in env["JUPYTER_CONFIG_PATH"]
 
 
 def test_an_unknown_language_is_named(capsys):
