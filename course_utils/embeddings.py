@@ -19,9 +19,9 @@ class CourseEmbeddings(Embeddings):
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         if isinstance(texts, str):
             raise CourseError("embed_documents takes a list of texts. For one text, use embed_query.")
+        plain = [_plain(text) for text in texts]
         with explained():
-            packed = session.with_a_model().embed([_plain(text) for text in texts])
-            return [vectors.unpack(each) for each in packed]
+            return [vectors.unpack(packed) for packed in session.with_a_model().embed(plain)]
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]

@@ -18,10 +18,11 @@ from safetensors.numpy import save
 
 from course_cli import bundle, layout, main, notebooks, running
 from course_runtime.engine import embedder
+from course_runtime.errors import Failure
 from course_runtime.files import write_whole
 from course_runtime.replies import recordings, vectors
-from course_utils import CourseError, embedded, get_embeddings, go_live, session, setup
-from course_utils.paths import MANIFEST, SHIPPED
+from course_utils import CourseError, embedded, get_embeddings, go_live, session, setup, unrecorded
+from course_utils.paths import MANIFEST
 
 WORDS = ["<s>", "</s>", "<unk>", "tea", "cup", "환불"]
 LESSON = "recordings/smollm3/21_retrieval.json"
@@ -136,17 +137,11 @@ def test_what_is_not_a_list_of_texts_is_named(texts, message):
 
 
 def test_damaged_vectors_and_another_models_are_not_used():
-    with pytest.raises(CourseError, match="damaged"):
+    with pytest.raises(Failure, match="damaged"):
         vectors.unpack("AAAA")
     other = recordings.Recording(embedding_model="other", vectors={"tea": vectors.pack([0] * vectors.SIZE)})
     with pytest.raises(CourseError, match="no recorded embedding"):
-        vectors.replay(other, vectors.refuse, ["tea"])
-
-
-def test_a_recording_with_no_vectors_stays_in_format_1():
-    first, copy = SHIPPED / "data/recordings/00_setup.json", Path("copy.json")
-    recordings.read(first).save(copy)
-    assert json.loads(copy.read_bytes()) == json.loads(first.read_bytes())
+        vectors.replay(other, unrecorded.refuse_texts, ["tea"])
 
 
 def write_lesson(*code):
@@ -163,7 +158,7 @@ def test_record_saves_the_vectors_in_use_and_replay_gives_the_same_numbers(hub_w
     file = Path("data/recordings/50_mine.json")
     write_lesson("print(get_embeddings().embed_documents(['tea', '환불'])[1])")
     assert main(["record", "50"]) == 0
-    assert (recordings.read(file).format, list(recordings.read(file).vectors)) == (2, ["tea", "환불"])
+    assert (recordings.read(file).format, list(recordings.read(file).vectors)) == (3, ["tea", "환불"])
     printed = running.text_of(notebooks.read(Path("notebooks/50_mine.ipynb")).cells[-1])
 
     write_lesson("get_embeddings().embed_query('환불');")

@@ -1,6 +1,7 @@
 """Imports run one way. The source is read, so an import inside a function counts too."""
 
 import ast
+import re
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
@@ -11,10 +12,10 @@ import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
 ROOT = Path(__file__).resolve().parent.parent
-PACKAGE = "course_utils"
+PACKAGES = ["course_runtime", "course_utils", "course_cli"]  # each may import only those before it
 FILES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-    for path in sorted((ROOT / PACKAGE).rglob("*.py"))
+    for path in sorted(ROOT.glob("course_*/**/*.py"))
 }
 # The private names of libraries that have no public way, and what each is needed for.
 NO_PUBLIC_WAY = {("course_utils.tools.papers", "_session")}  # a timeout for arxiv.Client
@@ -43,7 +44,7 @@ def imports_of(module):
 
 
 def within(name, package):
-    return f"{name}.".startswith(f"{PACKAGE}.{package}.")
+    return f"{name}.".startswith(f"{package}.")
 
 
 def cycle(names):
@@ -65,31 +66,37 @@ def test_there_is_no_cycle():
 
 def test_a_cycle_through_a_function_would_be_found():
     names = {module: imports_of(module) for module in FILES}
-    names[f"{PACKAGE}.errors"] = set(imported(ast.parse("def late():\n from .lesson import clock"), PACKAGE))
-    assert f"{PACKAGE}.errors" in cycle(names)
+    names["course_utils.errors"] = set(
+        imported(ast.parse("def late():\n from .lesson import clock"), "course_utils")
+    )
+    assert "course_utils.errors" in cycle(names)
 
 
-def test_the_server_and_its_sources_read_no_settings():
-    above = ("session", "settings", "lesson", "models", "services", "providers", "engine")
-    used = {name for module in FILES if within(module, "offline") for name in imports_of(module)}
-    assert [name for name in used if any(within(name, package) for package in above)] == []
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_package_does_not_import_those_above_it(number):
+    modules = [module for module in FILES if within(module, PACKAGES[number])]
+    used = [(module, name) for module in modules for name in imports_of(module)]
+    assert modules
+    assert [(module, name) for module, name in used if name.partition(".")[0] in PACKAGES[number + 1 :]] == []
 
 
-@pytest.mark.parametrize("package", ["cli", "released"])
-def test_the_rest_of_the_package_does_not_import(package):
-    hooks = {f"{PACKAGE}.released.{name}" for name in ("moved", "MODULES", "MovedModules")}
-    pairs = [(module, name) for module in FILES if not within(module, package) for name in imports_of(module)]
-    assert [(module, name) for module, name in pairs if within(name, package) and name not in hooks] == []
+def test_the_runtime_reads_no_setting_of_the_course():
+    sources = {module: path.read_text(encoding="utf-8") for module, path in FILES.items()}
+    reads = re.compile(r"(environ|getenv)\W+(get\W+)?COURSE_")
+    assert reads.search(sources["course_utils.language"])
+    assert [m for m in sources if within(m, "course_runtime") and reads.search(sources[m])] == []
 
 
-def test_lessons_import_neither_the_commands_nor_the_released_names():
+def test_lessons_import_neither_the_commands_nor_the_runtime():
     sources = [(path.name, path.read_bytes()) for path in ROOT.glob("notebooks/scripts/*.py")]
     for path in ROOT.glob("notebooks/*.ipynb"):
         cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
         sources += [(path.name, TransformerManager().transform_cell(cell.source)) for cell in cells]
     used = {(file, name) for file, source in sources for name in imported(ast.parse(source))}
-    assert ("00_setup.ipynb", f"{PACKAGE}.setup") in used
-    assert [(file, name) for file, name in used if within(name, "cli") or within(name, "released")] == []
+    assert ("00_setup.ipynb", "course_utils.setup") in used
+    assert [
+        (file, name) for file, name in used if within(name, "course_cli") or within(name, "course_runtime")
+    ] == []
 
 
 def test_no_private_name_of_a_library_is_used():

@@ -57,8 +57,8 @@ def test_a_bad_setting_or_a_missing_key(values, expected):
 
 def test_a_mistake_in_the_file_that_chooses_the_language():
     del os.environ["COURSE_LANG"]
-    Path(".env").write_text("COURSE_LANG=ko\nCOURSE_MODLE=local\n", encoding="utf-8")
-    with pytest.raises(CourseError, match="2번째 줄: 없는 설정입니다"):
+    Path(".env").write_text("COURSE_LANG=ko\nCOURSE_MODEL: local\n", encoding="utf-8")
+    with pytest.raises(CourseError, match="2번째 줄은 NAME=value 형식이"):
         settings.load()
 
 
@@ -124,5 +124,5 @@ def test_the_troubleshooting_page_quotes_real_korean_messages():
 @pytest.mark.parametrize("name", ["doctor", "engine", "eval", "lab", "new", "progress", "pull"])
 def test_a_learners_command_explains_each_argument_in_korean(name):
     parser = ArgumentParser(add_help=False)
-    import_module(f"course_cli.{name}").arguments(parser)
+    import_module("course_utils.cli" if name == "new" else f"course_cli.{name}").arguments(parser)
     assert [action.dest for action in parser._actions if not KOREAN.search(action.help)] == []

@@ -15,8 +15,9 @@ from course_utils import settings, setup
 SCRIPT = """
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tracers.langchain import wait_for_all_tracers
-from course_utils import get_model
+from course_utils import get_model, setup
 
+setup("00_setup", quiet=True)
 get_model(), get_model()
 RunnableLambda(str).invoke(1)
 wait_for_all_tracers()

@@ -63,7 +63,7 @@ class OpenAIChat:
         yield "[DONE]"
 
     def _head(self, piece: Piece, kind: str) -> Json:
-        return self.head | {"object": kind, "system_fingerprint": piece.kind}  # how `show` knows a replay
+        return self.head | {"system_fingerprint": piece.kind, "object": kind}  # how `show` knows a replay
 
     @staticmethod
     def encode(event: Json | str) -> bytes:

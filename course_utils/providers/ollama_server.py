@@ -37,39 +37,33 @@ def down(reason: str = "") -> CourseError:
     )
 
 
-def _cannot_connect(reason: str) -> CourseError:
-    return CourseError("Cannot connect to Ollama at {url}: {reason}", url=address(), reason=reason)
-
-
 def show(name: str) -> ollama.ShowResponse | None:
     """What Ollama knows of a model, or None if it has no such model."""
     answers: list[httpx.Response] = []  # the client's errors do not keep an answer that it cannot parse
-    hooks = {"response": [answers.append]}
     try:
-        with ollama.Client(address(), timeout=SHOW_TIMEOUT, event_hooks=hooks) as client:
+        with ollama.Client(
+            address(), timeout=SHOW_TIMEOUT, event_hooks={"response": [answers.append]}
+        ) as client:
             return client.show(name)
-    except ImportError as error:  # a SOCKS proxy needs one more package
-        raise CourseError("Cannot reach Ollama with these proxy settings. {error}", error=error) from None
     except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
-        reason = failures.root_cause(error)
-        if advice := failures.network_advice(error):
-            raise _cannot_connect(f"{reason}. {advice}") from None
-        raise down(reason) from None
-    except (ollama.ResponseError, ValueError, TypeError, AttributeError) as error:
-        if not answers:
-            raise _cannot_connect(str(error)) from None
-        status, said = answers[-1].status_code, failures.server_reason(answers[-1].text)
-        if status == 404 and "json" in answers[-1].headers.get("Content-Type", ""):  # any server can say 404
-            return None
-        why = f"{said or tr('no text')}. {failures.advice(status, answers[-1].text)}".rstrip()
-        raise CourseError(
-            "A request about the model {name} failed. The server at {url} answered HTTP {status}: "
-            "{reason} Check that OLLAMA_HOST is Ollama's address.",
-            name=name,
-            url=address(),
-            status=status,
-            reason=why,
-        ) from None
+        if not (advice := failures.network_advice(error)):
+            raise down(failures.root_cause(error)) from None
+        reason = f"{failures.root_cause(error)}. {advice}"
+    except (ollama.ResponseError, ValueError, TypeError, AttributeError, ImportError) as error:
+        reason = str(error)  # such as the package that a SOCKS proxy needs
+    if not answers:
+        raise CourseError("Cannot connect to Ollama at {url}: {reason}", url=address(), reason=reason)
+    status, text = answers[-1].status_code, answers[-1].text
+    if status == 404 and "json" in answers[-1].headers.get("Content-Type", ""):  # any server can say 404
+        return None
+    raise CourseError(
+        "A request about the model {name} failed. The server at {url} answered HTTP {status}: "
+        "{reason} Check that OLLAMA_HOST is Ollama's address.",
+        name=name,
+        url=address(),
+        status=status,
+        reason=f"{failures.server_reason(text) or tr('no text')}. {failures.advice(status, text)}".rstrip(),
+    )
 
 
 def capabilities(name: str) -> list[str]:
