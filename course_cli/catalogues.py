@@ -31,7 +31,7 @@ def sources(root: Path) -> dict[str, Units]:
         found[f"docs/{Path(name).stem}"] = partial(_said, partial(translatable.markdown, text))
     for path in sorted(root.glob("data/diagrams/*.dot")):
         found[f"messages/diagram_{path.stem}"] = partial(_labels, path)
-    groups = {path.stem: [path] for path in sorted(root.glob("notebooks/exercises/lesson_*.py"))}
+    groups = {path.stem: [path] for path in sorted(root.glob("notebooks/exercises/*.py"))}
     groups |= {"start": [root / "start.py"], "package": sorted(root.glob("course_*/**/*.py"))}
     return found | {f"messages/{name}": partial(_messages, paths) for name, paths in groups.items()}
 

@@ -4,7 +4,7 @@ import os
 import platform
 from datetime import datetime
 
-from . import session, settings
+from . import session, settings, slips
 from .errors import CourseError
 from .language import pad, tr
 from .paths import command
@@ -17,6 +17,7 @@ def setup(lesson: str, *, recordings: str = "", lang: str = "", quiet: bool = Fa
     """
     if lang:
         os.environ["COURSE_LANG"] = lang
+    slips.install()
     settings.load(ask_colab_again=True)
     settings.language()
     session.select(lesson, recordings)

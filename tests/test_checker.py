@@ -1,6 +1,5 @@
 """The judge itself, on an exercise made for these tests."""
 
-import asyncio
 import runpy
 import signal
 import sys
@@ -10,8 +9,10 @@ from pathlib import Path
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 
+from course_runtime import threads
+from course_runtime.files import write_whole
 from course_utils import CourseError, check, hint, solution
-from course_utils.exercises import checker, stopping
+from course_utils.exercises import checker
 from course_utils.exercises.checker import judge
 
 NAME = "99_double"
@@ -20,6 +21,25 @@ IMPORTS = (
     "from langchain.agents import create_agent; from langchain_core.tools import tool; "
     "from course_utils import ScriptedModel, call\n"
 )
+EXERCISE = """
+import asyncio
+
+from course_utils.exercises.checker import exercise, expect, require, run_async, trying
+
+
+def double(number):
+    return 2 * number
+
+
+@exercise("99_double", double, hint="Multiply <b>.")
+def check_double(answer, rng):
+    for number in (0, 21):
+        with trying(f"double({number})"):
+            got = answer(number)
+            got = run_async(got) if asyncio.iscoroutine(got) else got
+            require(got is not None, "Return a number.")
+        expect(f"double({number})", 2 * number, got)
+"""
 
 
 def double(number):
@@ -27,17 +47,9 @@ def double(number):
 
 
 @pytest.fixture(autouse=True)
-def doubling(monkeypatch):
-    monkeypatch.setattr(checker, "EXERCISES", {})
-
-    @checker.exercise(NAME, double, hint="Multiply <b>.")
-    def _check(answer, rng):
-        for number in (0, 21):
-            with checker.trying(f"double({number})"):
-                got = answer(number)
-                got = checker.run_async(got) if asyncio.iscoroutine(got) else got
-                checker.require(got is not None, "Return a number.")
-            checker.expect(f"double({number})", 2 * number, got)
+def doubling():
+    write_whole(Path("exercises/lesson_99.py"), EXERCISE)
+    checker.find(NAME)
 
 
 def cell(code, **names):
@@ -185,6 +197,28 @@ def test_an_endless_loop_gets_a_verdict_and_ends(kind, monkeypatch, caplog):
     assert judge(NAME, double)[0] == "right"
 
 
+def test_the_time_that_a_library_takes_to_import_is_not_counted(monkeypatch):
+    write_whole(Path("site-packages/slow_library.py"), "import time; time.sleep(2)")
+    monkeypatch.syspath_prepend("site-packages")
+    monkeypatch.setattr(checker, "SECONDS", 1)
+    assert judge(NAME, cell("def double(n):\n    import slow_library\n    return 2 * n"))[0] == "right"
+
+
+def test_an_endless_loop_in_the_learners_own_module_is_counted(monkeypatch):
+    write_whole(Path("mine/spinning.py"), "while True: pass")
+    monkeypatch.syspath_prepend("mine")
+    monkeypatch.setattr(checker, "SECONDS", 0.3)
+    assert "Does every loop end?" in judge(NAME, cell("def double(n):\n    import spinning"))[1]
+
+
+def test_a_tools_error_result_is_shown_even_if_the_answer_drops_it():
+    code = (
+        "from course_utils.tools import calculator\n"
+        "def double(n):\n    return len(calculator.invoke(call('calculator', expression='1 / 0')).text)"
+    )
+    assert "\nThe last error result was: " in judge(NAME, cell(code))[1]
+
+
 def test_a_thread_that_the_learner_started_earlier_goes_on(monkeypatch):
     monkeypatch.setattr(checker, "SECONDS", 0.1)
     done, ended = threading.Event(), []
@@ -213,7 +247,7 @@ def test_interrupt_stops_the_check_and_the_answer():
             judge(NAME, answer)
     finally:
         signal.signal(signal.SIGINT, handler)
-    assert not stopping.running(older)
+    assert not threads.running(older)
     assert sys.stdout is output
 
 

@@ -1,7 +1,7 @@
 """Every exercise's check, tried with its solution and with the answers in wrong_answers/.
 
-WRONG maps an exercise to edits of its solution, each (old, new, a part of the expected message).
-RIGHT maps it to edits that are right in another style, each (old, new).
+An answer is a function or class, as a learner would write it, or a short edit of the solution: (old, new).
+RIGHT lists answers in other styles. WRONG lists tuples: the answer, then a part of the expected message.
 """
 
 import ast
@@ -27,11 +27,13 @@ SEEDS = range(3)
 CLASSES = {"01_split_bill", "07_review"}  # every other answer is a function
 
 
-def each_edit(answers):
-    edits = [
-        pytest.param(name, edit, id=f"{name}-{n}") for name in answers for n, edit in enumerate(answers[name])
+def each_of(answers):
+    entries = [
+        pytest.param(name, entry, id=f"{name}-{n}")
+        for name in answers
+        for n, entry in enumerate(answers[name])
     ]
-    return pytest.mark.parametrize(("name", "edit"), edits)
+    return pytest.mark.parametrize(("name", "entry"), entries)
 
 
 def answer_from(name, old="", new=""):
@@ -68,17 +70,17 @@ def test_hints_come_in_two_steps(name, capsys):
     assert find(name).hint in second and find(name).hint not in first
 
 
-@each_edit(RIGHT)
-def test_a_right_answer_in_another_style_passes_on_every_draw(name, edit):
-    answer = answer_from(name, *edit[:2])
+@each_of(RIGHT)
+def test_a_right_answer_in_another_style_passes_on_every_draw(name, entry):
+    answer = answer_from(name, *entry) if isinstance(entry, tuple) else entry
     for seed in SEEDS:
         assert judge(name, answer, Random(seed)) == PASSED
 
 
-@each_edit(WRONG)
-def test_a_plausible_wrong_answer_fails_on_every_draw_and_is_told_why(name, edit):
-    old, new, fragment = edit
-    answer = answer_from(name, old, new)
+@each_of(WRONG)
+def test_a_plausible_wrong_answer_fails_on_every_draw_and_is_told_why(name, entry):
+    *given, fragment = entry
+    answer = answer_from(name, *given) if len(given) == 2 else given[0]
     verdicts, messages = zip(*(judge(name, answer, Random(seed)) for seed in SEEDS), strict=True)
     assert set(verdicts) == {"wrong"}
     assert fragment in messages[0]

@@ -15,13 +15,13 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from course_cli import main, notebooks, running
 from course_runtime.files import write_whole
 from course_utils import CourseError, check, hint, solution
-from course_utils.exercises import checker
+from course_utils.exercises import loader
 from course_utils.exercises.checker import find, judge
 from course_utils.paths import MANIFEST
 
 PAGE = (Path(__file__).resolve().parent.parent / "docs/own-lessons.md").read_text(encoding="utf-8")
 (_, EXERCISES), *CELLS, (_, METADATA), (_, COMMANDS) = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.S)
-FILE, LESSON = Path("notebooks/exercises/lesson_30.py"), Path("notebooks/30_shopping.ipynb")
+FILE, LESSON = Path("notebooks/exercises/lesson_30_shopping.py"), Path("notebooks/30_shopping.ipynb")
 
 
 def total(items):
@@ -36,9 +36,6 @@ def example(monkeypatch):
     cells[-1].metadata.update(json.loads(METADATA))
     notebooks.write(LESSON, new_notebook(cells=cells))
     write_whole(FILE, EXERCISES)
-    yield
-    for name in [name for name, each in checker.EXERCISES.items() if ".own_" in each.check.__module__]:
-        del checker.EXERCISES[name]
 
 
 def test_the_page_s_commands_work_and_the_three_files_are_enough(talker, tmp_path, monkeypatch, capsys):
@@ -98,7 +95,7 @@ def test_an_edit_takes_effect_at_once(monkeypatch):
     os.utime(FILE, (second, second))  # the same size and second, which is all that a .pyc file compares
     assert judge("30_total", total)[0] == "wrong" and '"] + item' in find("30_total").code()
     write_whole(FILE, EXERCISES.replace("30_total", "30_totals"))
-    with pytest.raises(CourseError, match=r"Did you mean 30_totals\?.*lesson_30\.py"):
+    with pytest.raises(CourseError, match=r"Did you mean 30_totals\?.*lesson_30_shopping\.py"):
         find("30_total")
 
 
@@ -116,17 +113,23 @@ def test_an_edit_takes_effect_at_once(monkeypatch):
 )
 def test_a_broken_file_is_named_and_the_learner_is_not_blamed(old, new, said):
     write_whole(FILE, EXERCISES.replace(old, new))
-    with pytest.raises(CourseError, match=rf"(?s)not caused by your answer.*lesson_30\.py.*{said}"):
+    with pytest.raises(CourseError, match=rf"(?s)not caused by your answer.*lesson_30_shopping\.py.*{said}"):
         check("30_total", total)
     assert not Path(".course").exists()
     write_whole(FILE, EXERCISES)
     assert judge("30_total", total)[0] == "right"
 
 
-@pytest.mark.parametrize("encoding", ["cp949", "utf-16"])
-def test_a_file_in_another_encoding_is_explained(encoding):
-    write_whole(FILE, f"# 장보기\n{EXERCISES}".encode(encoding))
-    with pytest.raises(CourseError, match="Save the file as UTF-8"):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(encoding):
+    write_whole(FILE, f"# 장보기\n{EXERCISES}".replace("\n", "\r\n").encode(encoding))
+    assert judge("30_total", total)[0] == "right"
+    assert find("30_total").code().startswith("def total(items):\n    return sum(")
+
+
+def test_a_file_in_an_old_code_page_is_explained():
+    write_whole(FILE, f"# 장보기\n{EXERCISES}".encode("cp949"))
+    with pytest.raises(CourseError, match="(?s)not caused by your answer.*as UTF-8"):
         find("30_total")
 
 
@@ -142,11 +145,24 @@ def test_only_the_learner_s_lines_are_quoted():
     assert 'in wrong_key: return items[0]["cost"]' in judge("30_total", wrong_key)[1]
 
 
-def test_the_course_s_exercises_can_be_added_to_but_not_replaced():
-    write_whole(FILE.with_name("lesson_00.py"), EXERCISES.replace("30_total", "00_extra"))
+@pytest.mark.parametrize("file", ["lesson_00.py", "lesson_00_mine.py"])
+def test_the_course_s_exercises_can_be_added_to_but_not_replaced(file):
+    both = EXERCISES.replace("30_total", "00_extra") + EXERCISES.replace("30_total", "00_cost")
+    write_whole(FILE.with_name(file), both)
     assert judge("00_extra", total)[0] == "right"
-    for number in ("00", "30"):
-        write_whole(FILE.with_name(f"lesson_{number}.py"), EXERCISES.replace("30_total", "00_cost"))
-        with pytest.raises(CourseError, match=rf"(?s)lesson_{number}\.py.*already has an exercise '00_cost'"):
-            find(f"{number}_extra")
-        assert find("00_cost").parts[-1].__name__ == "cost"
+    assert find("00_cost").parts[-1].__name__ == "cost"
+
+
+@pytest.mark.parametrize("own", ["notebooks/exercises/lesson_30.py", "installed/lesson_30_shopping.py"])
+def test_an_own_lesson_runs_beside_the_course_s_lesson_of_that_number(own, monkeypatch):
+    installed = Path("course/notebooks/exercises").resolve()
+    write_whole(installed / "lesson_30.py", EXERCISES.replace("30_total", "30_theirs"))
+    FILE.rename(own.replace("installed", str(installed)))
+    monkeypatch.setattr(loader, "SHIPPED", installed.parent.parent)
+    monkeypatch.setattr(loader, "COURSES", installed)
+    assert judge("30_total", total)[0] == judge("30_theirs", total)[0] == "right"
+
+
+def test_an_own_file_can_import_what_the_course_s_files_import():
+    write_whole(FILE, f"from course_utils.exercises.limits import LimitReader\n{EXERCISES}")
+    assert judge("30_total", total)[0] == "right"

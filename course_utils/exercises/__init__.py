@@ -1,9 +1,12 @@
-"""Exercises that check themselves. `lesson_NN.py` holds the checks, hints and solutions of lesson NN."""
+"""Exercises that check themselves. `notebooks/exercises/` holds their checks, hints and solutions."""
 
 from ..display import AMBER, GREEN, GREY, RED, Box, draw, show_code
 from ..errors import CourseError
 from ..language import msg, tr
 from .checker import find, judge, note_solved, note_tried
+from .loader import COURSES
+
+__path__.append(str(COURSES))  # so that an exercise file in any folder can import the helpers that lie there
 
 VERDICTS = {
     "right": (msg("Right"), GREEN),

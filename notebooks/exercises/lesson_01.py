@@ -4,9 +4,10 @@ from math import isclose
 from random import Random
 from typing import Any, Literal
 
+from course_utils.exercises.fields import accepts, require_no_comma
 from langchain_core.tools import BaseTool, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from course_utils.exercises.checker import exercise, expect, require, trying
 from course_utils.language import tr
@@ -141,6 +142,7 @@ def _split_bill(answer: Any, rng: Random) -> None:
     require(
         isinstance(answer, type) and issubclass(answer, BaseModel), tr("Keep it a subclass of BaseModel.")
     )
+    require_no_comma(answer)
     fields = answer.model_fields
     expect(
         tr("the fields"),
@@ -150,17 +152,9 @@ def _split_bill(answer: Any, rng: Random) -> None:
     )
     _require_descriptions({name: field.description for name, field in fields.items()})
 
-    def verdict(args: dict[str, Any]) -> str:
-        try:
-            with trying(str(args)):
-                answer(**args)
-        except ValidationError:
-            return tr("refused")
-        return tr("accepted")
-
     usual = {"total": rng.randint(10, 500) + 0.5, "people": rng.randint(2, 19)}
     require(
-        verdict(usual) == tr("accepted"),
+        accepts(answer, usual),
         tr("{args} was refused. Check the types, and the tip's default.", args=usual),
     )
     expect(
@@ -178,8 +172,7 @@ def _split_bill(answer: Any, rng: Random) -> None:
         for value in good + bad:
             args = usual | {name: value}
             expected = tr("accepted") if value in good else tr("refused")
-            expect(
-                str(args), expected, verdict(args), tr("Check the type and the limits of {name}.", name=name)
-            )
+            got = tr("accepted") if accepts(answer, args) else tr("refused")
+            expect(str(args), expected, got, tr("Check the type and the limits of {name}.", name=name))
     for name in usual:
         require(fields[name].is_required(), tr("{name} is required, so it must have no default.", name=name))

@@ -209,6 +209,13 @@ def _ask(answer: Any, rng: Random) -> None:
     blocks = AIMessage([{"type": "text", "text": final}])
     why = tr("Return reply.text, which is always a string.")
     run(tr("an answer whose content is a list of blocks"), [blocks], 1, final, why)
+    name = f"step_{a}"  # no earlier cell has a tool of this name
+    model = ScriptedModel([call(name), final])
+    with trying(given := tr("a reply that calls {name}, the only tool that is passed in", name=name)):
+        answer(model, [tool(name, description="Take a step.")(lambda: "Taken.")], question, 2)
+        expect(
+            given, "Taken.", model.requests[-1]["messages"][-1].text, tr("Run the tools that are passed in.")
+        )
 
 
 def cached_agent(model: BaseChatModel, tools: list[BaseTool], question: str) -> list[BaseMessage]:

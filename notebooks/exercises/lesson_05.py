@@ -217,7 +217,7 @@ def booking_tool(rooms: list[str], booked: set[tuple[str, int]]) -> BaseTool:
 def _booking_tool(answer: Any, rng: Random) -> None:
     class SlowSet(set):
         def add(self, item: Any) -> None:
-            if item[1] == 17:  # as slow as a database, so that two calls overlap
+            if item[1] == 12:  # as slow as a database, so that two calls overlap
                 threading.Event().wait(0.2)
             super().add(item)
 
@@ -234,12 +234,13 @@ def _booking_tool(answer: Any, rng: Random) -> None:
         tr("Give both arguments a type and a description."),
     )
     cases: list[tuple[list[tuple[str, int]], int, list[str], str]] = [
-        ([(a, 9)], 1, [], tr("Book a free room.")),
+        ([(a, 11)], 1, [], tr("Book a free room.")),
+        ([(a, 9), (a, 17)], 2, [], tr("The hours 9 and 17 are both allowed.")),
         ([(a, 10), (b, 10)], 2, [], tr("Book each free room.")),
         ([("Attic", 9)], 0, rooms, tr("Refuse an unknown room, and name every real one.")),
         ([(c, 8), (c, 18)], 0, ["9", "17"], tr("Refuse an hour outside 9 to 17, and give that range.")),
         ([(a, 9)], 0, [c], tr("Refuse a booked room, and name only the other rooms that are free then.")),
-        ([(c, 17), (c, 17)], 1, [], tr("Of two parallel calls for one room and hour, only one may succeed.")),
+        ([(c, 12), (c, 12)], 1, [], tr("Of two parallel calls for one room and hour, only one may succeed.")),
     ]
     for slots, successes, words, why in cases:
         calls, before = [call(made.name, room=room, hour=hour) for room, hour in slots], set(booked)

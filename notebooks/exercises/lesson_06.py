@@ -6,6 +6,7 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
+from course_utils.exercises.limits import LimitReader
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
@@ -13,7 +14,6 @@ from langchain_core.tools import BaseTool
 from langgraph.errors import GraphRecursionError
 
 from course_utils.exercises.checker import exercise, expect, require, trying
-from course_utils.exercises.limits import LimitReader
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call
 from course_utils.tools import now

@@ -5,6 +5,7 @@ from contextlib import suppress
 from random import Random
 from typing import Any, Literal
 
+from course_utils.exercises.fields import accepts, require_no_comma
 from langchain_core.exceptions import OutputParserException
 from pydantic import BaseModel, Field, ValidationError, create_model
 
@@ -32,16 +33,8 @@ class Review(BaseModel):
 )
 def _review(answer: Any, rng: Random) -> None:
     accepted, rejected = tr("accepted"), tr("rejected")
-
-    def verdict_on(data: dict[str, Any]) -> str:
-        with trying(str(data)):
-            try:
-                answer(**data)
-            except ValidationError:
-                return rejected
-        return accepted
-
     require(isinstance(answer, type) and issubclass(answer, BaseModel), tr("Review must subclass BaseModel."))
+    require_no_comma(answer)
     expect(tr("the field names"), sorted(Review.model_fields), sorted(answer.model_fields))
     least = {"title": f"Film {rng.randint(2, 99)}", "stars": 3, "verdict": "watch"}
     full = least | {"quote": "A fine film."}
@@ -71,7 +64,7 @@ def _review(answer: Any, rng: Random) -> None:
         ),
     ]
     for data, wanted, why in cases:
-        expect(str(data), wanted, verdict_on(data), why)
+        expect(str(data), wanted, accepted if accepts(answer, data) else rejected, why)
     expect(str(least), None, answer(**least).quote, tr("A quote that is left out is None."))
 
 

@@ -211,7 +211,8 @@ def _make_reader(answer: Any, rng: Random) -> None:
     for each, parts in [(long, 3), (exact, 2), (short, 1)]:
         url, content = each["url"], each["content"]
         for part in range(1, parts + 1):
-            text = use("read_page", "success", tr("An earlier search returned this URL."), url=url, part=part)
+            why = tr("An earlier search returned this URL, and its page has {parts} part(s).", parts=parts)
+            text = use("read_page", "success", why, url=url, part=part)
             start, end = (part - 1) * 500, part * 500
             about = tr("part {part} of a page with {length} characters", part=part, length=len(content))
             wider = {content[max(start - 1, 0) : end], content[start : end + 1]} - {content[start:end]}

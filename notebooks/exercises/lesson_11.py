@@ -2,8 +2,9 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -12,9 +13,23 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import BaseTool, ToolException, tool
 
-from course_utils.exercises.checker import exercise, expect, require, trying
-from course_utils.language import tr
+from course_utils.exercises.checker import Wrong, exercise, expect, require, trying
+from course_utils.language import msg, tr
 from course_utils.scripted import call
+
+# Only a bound parameter can carry this value. SQL text cannot hold a null character, however it is quoted.
+UNQUOTABLE = 'o\'neil "jr"\0x'
+BIND = msg("The value became part of the SQL text. Use a bound parameter (?), not an f-string or escaping.")
+
+
+@contextmanager
+def _needing_a_parameter(given: str) -> Iterator[None]:
+    """For an answer that already works on ordinary values, so that only the value can break its query."""
+    with trying(given):
+        try:
+            yield
+        except (sqlite3.Error, ValueError):
+            raise Wrong(tr(BIND)) from None
 
 
 def people_with_role(path: Path, role: str) -> list[str]:
@@ -46,7 +61,7 @@ def _people_with_role(answer: Any, rng: Random) -> None:
         path, missing = Path(folder, "staff.db"), Path(folder, "missing.db")
         with closing(sqlite3.connect(path)) as db, db:
             db.execute("CREATE TABLE staff (name TEXT PRIMARY KEY, team TEXT, role TEXT)")
-            db.executemany("INSERT INTO staff VALUES (?, 'support', ?)", rows)
+            db.executemany("INSERT INTO staff VALUES (?, 'support', ?)", [*rows, ("Odd", UNQUOTABLE)])
         for role, names, why in [
             ("tester", [amy, mia, zed], tr("Return the names with exactly that role, as a sorted list.")),
             (" Lead Tester ", [kit], tr("Ignore the case, and spaces around the role.")),
@@ -58,17 +73,8 @@ def _people_with_role(answer: Any, rng: Random) -> None:
             with trying(given := tr("the role {role!r} among {rows}", role=role, rows=rows)):
                 expect(given, names, answer(path, role), why)
 
-        # A bound value may hold a null character. The text of a query may not, however it is escaped.
-        role, why = (
-            "test\0er",
-            tr("The role became part of the SQL text. Use a bound parameter, not escaping."),
-        )
-        with trying(given := tr("the role {role!r}", role=role)):
-            try:
-                expect(given, [], answer(path, role), why)
-            except (sqlite3.ProgrammingError, ValueError):
-                require(False, why)
-
+        with _needing_a_parameter(given := tr("the role {role!r}", role=UNQUOTABLE)):
+            expect(given, ["Odd"], answer(path, UNQUOTABLE), tr(BIND))
         with trying(tr("the path of a file that does not exist")):
             returned = False
             with suppress(sqlite3.OperationalError):
@@ -226,7 +232,9 @@ def _expense_tool(answer: Any, rng: Random) -> None:
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder, ThreadPoolExecutor(1) as thread:
         with closing(sqlite3.connect(path := Path(folder, "expenses.db"))) as db, db:
             db.execute("CREATE TABLE expenses (person TEXT, category TEXT, item TEXT, cents INTEGER)")
-            db.executemany("INSERT INTO expenses VALUES (?, ?, ?, ?)", rows)
+            db.executemany(
+                "INSERT INTO expenses VALUES (?, ?, ?, ?)", [*rows, (UNQUOTABLE, "books", "pen", 7)]
+            )
         with trying(f"expense_tool_for({user!r}, path)"):
             made = answer(user, path)
             require(isinstance(made, BaseTool), tr("Return a tool: decorate the inner function with @tool."))
@@ -249,6 +257,7 @@ def _expense_tool(answer: Any, rng: Random) -> None:
                 tr("Having no expenses is a success, with a total of 0."),
             ),
             ("hotels", None, tr("An unknown category is an error that names the three real ones.")),
+            ("x' or '1'='1", None, tr("An unknown category is an error that names the three real ones.")),
         ]:
             given = tr(
                 "{user} asks about {category!r}, from another thread. The rows: {rows}",
@@ -270,3 +279,6 @@ def _expense_tool(answer: Any, rng: Random) -> None:
                     expect(given, wanted, json.loads(message.text), why)
                 else:
                     require(all(name in message.text.lower() for name in ("travel", "meals", "books")), why)
+        with _needing_a_parameter(given := f"expense_tool_for({UNQUOTABLE!r}, path)"):
+            message = answer(UNQUOTABLE, path).invoke(call(made.name, category="books"))
+            require('"pen"' in message.text, tr(BIND))

@@ -4,6 +4,7 @@ import re
 from random import Random
 from typing import Annotated, Any
 
+from course_utils.exercises.limits import THREAD, LimitReader
 from langchain.agents import AgentState, create_agent
 from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -11,7 +12,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from course_utils.exercises.checker import exercise, expect, require, trying
-from course_utils.exercises.limits import THREAD, LimitReader
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call
 

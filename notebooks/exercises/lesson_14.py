@@ -7,12 +7,12 @@ from random import Random
 from types import SimpleNamespace
 from typing import Any
 
+from course_utils.exercises.limits import LimitReader
 from fastmcp import Client, FastMCP
 from fastmcp.exceptions import ToolError
 from langchain.agents import create_agent
 
 from course_utils.exercises.checker import exercise, expect, require, run_async, trying
-from course_utils.exercises.limits import LimitReader
 from course_utils.language import tr
 from course_utils.scripted import call
 
@@ -190,6 +190,13 @@ def _orders_server(answer: Any, rng: Random) -> None:
         {"order_id": b, "item": "lamp", "status": "packed"},
     ]
     cancelled: list[str] = []
+    masked: list[BaseException] = []
+
+    def note_masked(record: logging.LogRecord) -> bool:
+        """The server logs each exception that it masks. Keep it, in case it is a bug, and print nothing."""
+        if record.exc_info and record.exc_info[1]:
+            masked.append(record.exc_info[1])
+        return False
 
     def orders_of(customer: str) -> list[dict[str, str]]:
         if customer == "Omar":
@@ -217,6 +224,8 @@ def _orders_server(answer: Any, rng: Random) -> None:
             if fails:
                 require(result.is_error, tr("This must be an error result: {text}", text=text))
             else:
+                if result.is_error and masked:
+                    raise masked[-1]
                 require(not result.is_error, tr("This must not be an error result: {text}", text=text))
         return text
 
@@ -245,10 +254,9 @@ def _orders_server(answer: Any, rng: Random) -> None:
     with trying("orders_server(shop)"):
         server = answer(SimpleNamespace(orders_of=orders_of, cancel=cancel))
     require(isinstance(server, FastMCP), tr("Return the FastMCP server itself."))
-    log = logging.getLogger("fastmcp")  # it would print a traceback for each failure that the check causes
-    level = log.level
-    log.setLevel(logging.CRITICAL)
+    log = logging.getLogger("fastmcp.server.server")
+    log.addFilter(note_masked)
     try:
         run_async(use_all(server))
     finally:
-        log.setLevel(level)
+        log.removeFilter(note_masked)

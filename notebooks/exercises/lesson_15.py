@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import httpx
+from course_utils.exercises.limits import EACH_RUN, THREAD, with_memory
 from langchain.agents import create_agent
 from langchain.agents.middleware import ModelCallLimitMiddleware, ToolErrorMiddleware, ToolRetryMiddleware
 from langchain.tools import ToolRuntime
@@ -14,7 +15,6 @@ from langgraph.errors import GraphRecursionError
 
 from course_utils.errors import CourseError
 from course_utils.exercises.checker import Wrong, exercise, expect, require, trying
-from course_utils.exercises.limits import EACH_RUN, THREAD, with_memory
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call, require_pairs
 

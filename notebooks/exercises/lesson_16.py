@@ -6,6 +6,7 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
+from course_utils.exercises.limits import THREAD
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, HumanInTheLoopMiddleware
 from langchain_core.messages import ToolMessage
@@ -14,7 +15,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from course_utils.exercises.checker import exercise, expect, require, run_async, trying
-from course_utils.exercises.limits import THREAD
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from random import Random
 from typing import Annotated, Any
 
+from course_utils.exercises.limits import EACH_RUN, THREAD, with_memory
 from fastapi import FastAPI, HTTPException
 from fastapi.testclient import TestClient
 from langchain.agents import create_agent
@@ -16,7 +17,6 @@ from langgraph.errors import GraphRecursionError
 from pydantic import BaseModel, StringConstraints
 
 from course_utils.exercises.checker import Wrong, exercise, expect, require, trying
-from course_utils.exercises.limits import EACH_RUN, THREAD, with_memory
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call
 from course_utils.tools.papers import bare, find_ids
@@ -278,7 +278,8 @@ def _remember(answer: Any, rng: Random) -> None:
         results = [ToolMessage(f"result {number}", tool_call_id=c["id"]) for c in calls]
         question, draft = HumanMessage(f"question {number}"), AIMessage("unchecked draft")
         work = [AIMessage("Let me see." if size == 2 else "", tool_calls=calls), *results] if calls else []
-        turn = [question, *[draft.model_copy()] * (size == 3), *work, *[draft] * bool(calls)]
+        early = [draft.model_copy()] if size == 3 else []
+        turn = [question, *early, *work, draft] if calls else [question]
         history = [message for earlier in turns for message in earlier]
         before = outline(history)
         given = tr("{count} earlier turns, then {turn}", count=len(turns), turn=outline(turn))
@@ -336,7 +337,8 @@ def _make_app(answer: Any, rng: Random) -> None:
         given = tr("a message of {count} characters in conversation {name}", count=len(message), name=name)
         with trying(given):
             got = TestClient(app).post("/chat", json={"conversation": name, "message": message})
-        expect(given, 200, got.status_code, tr("POST /chat must accept this."))
+        why = tr("POST /chat must accept this. It answered: {text}", text=got.text[:300])
+        expect(given, 200, got.status_code, why)
         expect(given, {"answer": f"{name} said {message}"}, got.json(), tr("Return what ask returns."))
     asked.clear()
     client = TestClient(app, raise_server_exceptions=False)

@@ -70,7 +70,7 @@ def _cancel_order(answer: Any, rng: Random) -> None:
             given = tr("{user} cancels {order_id}, which does not exist", user=user_id, order_id=order_id)
         with trying(given):
             result = agent.invoke({"messages": [("user", "Cancel it.")]}, LIMIT, context=User(user_id))
-            expect(given, [after] * exists, [item.value for item in store.search(())], why)
+            expect(given, [after] if exists else [], [item.value for item in store.search(())], why)
             return str(result["messages"][2].text)
 
     cancelled = order | {"status": "cancelled"}

@@ -3,6 +3,7 @@
 from random import Random
 from typing import Any, Literal
 
+from course_utils.exercises.limits import LimitReader
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain.tools import ToolRuntime, tool
@@ -14,7 +15,6 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 from course_utils.exercises.checker import exercise, expect, require, run_async, trying
-from course_utils.exercises.limits import LimitReader
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call
 
@@ -62,7 +62,8 @@ def _as_tool(answer: Any, rng: Random) -> None:
         ("ainvoke", StructuredTool.from_function(None, find_async, "find", "Find it.")),
     ]:
         for ends in (True, False):
-            inner = LimitReader(replies=[call("find"), *[f"It is in depot {number}."] * ends], repeat=True)
+            replies = [call("find"), f"It is in depot {number}."] if ends else [call("find")]
+            inner = LimitReader(replies=replies, repeat=True)
             if ends:
                 given = tr("{method}, and a specialist that answers", method=method)
             else:

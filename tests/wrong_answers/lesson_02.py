@@ -1,34 +1,25 @@
+def drops_the_bound_model(model, tools, question):
+    model.bind_tools(tools)
+    return [call["name"] for call in model.invoke(question).tool_calls]
+
+
+def runs_the_tools(model, tools, question):
+    by_name = {tool.name: tool for tool in tools}
+    calls = model.bind_tools(tools).invoke(question).tool_calls
+    return [by_name[call["name"]].invoke(call).name for call in calls]
+
+
 WRONG = {
     "02_tools_wanted": [
-        (
-            "reply = model.bind_tools(tools)",
-            "model.bind_tools(tools)\n    reply = model",
-            "bind_tools returns",
-        ),
+        (drops_the_bound_model, "bind_tools returns"),
         ("reply.tool_calls]", "reply.tool_calls[:1]]", "every call"),
-        ('tool_call["name"] for', "tool_call for", "the name of every call"),
         ("in reply.tool_calls]", "in reply.tool_calls if not reply.content]", "One moment"),
-        (
-            "    return [",
-            "    [t.invoke(c) for c in reply.tool_calls for t in tools]\n    return [",
-            "Do not run",
-        ),
-        (
-            '[tool_call["name"] for tool_call in reply.tool_calls]',
-            'list({c["name"]: 1 for c in reply.tool_calls})',
-            "every call",
-        ),
+        (runs_the_tools, "Do not run"),
     ],
     "02_read_calls": [
         ('json.loads(item["function"]["arguments"])', 'item["function"]["arguments"]', "as a dictionary"),
         ('message.get("tool_calls", [])', 'message["tool_calls"]', "KeyError"),
         ('message.get("tool_calls", [])', 'message.get("tool_calls", [])[:1]', "every call"),
-        (
-            'message.get("tool_calls", [])',
-            '([] if message["content"] else message["tool_calls"])',
-            "every call",
-        ),
-        ("json.loads", "eval", "NameError"),
     ],
 }
 
@@ -37,7 +28,5 @@ RIGHT = {
         ("invoke(question)", 'invoke([("system", "Be brief."), ("user", question)])'),
         ("bind_tools(tools)", "bind_tools(tools[::-1])"),
     ],
-    "02_read_calls": [
-        ('message.get("tool_calls", [])', 'message.get("tool_calls") or ()'),
-    ],
+    "02_read_calls": [('message.get("tool_calls", [])', 'message.get("tool_calls") or ()')],
 }

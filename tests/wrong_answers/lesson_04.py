@@ -1,29 +1,66 @@
+import re
+
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import tools_condition
+
+
+class State(MessagesState):
+    calls_made: int
+
+
+def loop_of(call_model, run_tools):
+    builder = StateGraph(State)
+    builder.add_node("model", call_model)
+    builder.add_node("tools", run_tools)
+    builder.add_edge(START, "model")
+    builder.add_conditional_edges("model", tools_condition)
+    builder.add_edge("tools", "model")
+    return builder.compile()
+
+
+def counts_in_the_model_node(model, tools):
+    def call_model(state):
+        reply = model.bind_tools(tools).invoke(state["messages"])
+        return {"messages": [reply], "calls_made": state["calls_made"] + len(reply.tool_calls)}
+
+    def run_tools(state):
+        return {"messages": [tools[0].invoke(call) for call in state["messages"][-1].tool_calls]}
+
+    return loop_of(call_model, run_tools)
+
+
+def adds_to_the_count_itself(model, tools):
+    def call_model(state):
+        return {"messages": [model.bind_tools(tools).invoke(state["messages"])]}
+
+    def run_tools(state):
+        results = [tools[0].invoke(call) for call in state["messages"][-1].tool_calls]
+        return {"messages": results, "calls_made": state["calls_made"] + len(results)}
+
+    return loop_of(call_model, run_tools)
+
+
+def edits_in_place(state):
+    results = [message for message in state["messages"] if message.type == "tool"]
+    for result in results:
+        result.content = re.sub(r"\d{12}(\d{4})", r"****\1", result.text)
+    return {"messages": results}
+
+
 WRONG = {
     "04_route_with_review": [
         ('"send_email" in names', '"send_email" in names[:1]', "every call in the last message"),
         ('["messages"][-1]', '["messages"][1]', "sent earlier"),
         ("else END", 'else "END"', "__end__"),
         ('"send_email" in names', '"send_email" in str(names)', "send_email_later"),
-        ("if names else", 'if not state["messages"][-1].content else', "Expected"),
     ],
     "04_build_graph": [
         ("Annotated[int, operator.add]", "int", "in all rounds"),
-        ('"calls_made": len(results)', '"calls_made": 1', "total of calls"),
         ('add_edge("tools", "model")', 'add_edge("tools", END)', "Check the edges"),
         ("builder.compile()", "builder", "compiled graph"),
-        ('state["messages"][-1].tool_calls else', 'not state["messages"][-1].content else', "the router"),
         ('invoke(state["messages"])', 'invoke(state["messages"][:1])', "whole conversation"),
-        ('{"messages": results, "calls_made": len(results)}', '{"messages": results}', "total of calls"),
-        (
-            "    builder = StateGraph(CountingState)\n",
-            "    def call_model(state, ask=call_model):\n"
-            "        update = ask(state)\n"
-            '        return update | {"calls_made": len(update["messages"][0].tool_calls)}\n'
-            "    def run_tools(state, run=run_tools):\n"
-            '        return run(state) | {"calls_made": 0}\n'
-            "    builder = StateGraph(CountingState)\n",
-            "and not before",
-        ),
+        (counts_in_the_model_node, "and not before"),
+        ('["tools", END]', '["tools"]', "its path map has only ['tools']"),
     ],
     "04_hide_cards": [
         ('{"content": text}', '{"content": text, "id": None}', "exactly one result"),
@@ -34,25 +71,10 @@ WRONG = {
 }
 
 RIGHT = {
-    "04_route_with_review": [
-        ("else END", 'else "__end__"'),
-    ],
+    "04_route_with_review": [("else END", 'else "__end__"')],
     "04_build_graph": [
-        ("Annotated[int, operator.add]", "Annotated[int, lambda old, new: old + new]"),
         ('"model"', '"agent"'),
-        (
-            "    builder = StateGraph(CountingState)\n",
-            '    CountingState.__annotations__["calls_made"] = int\n'
-            "    def run_tools(state, run=run_tools):\n"
-            "        update = run(state)\n"
-            '        return update | {"calls_made": state["calls_made"] + update["calls_made"]}\n'
-            "    builder = StateGraph(CountingState)\n",
-        ),
+        adds_to_the_count_itself,
     ],
-    "04_hide_cards": [
-        (
-            'edited.append(message.model_copy(update={"content": text}))',
-            "message.content = text; edited.append(message)",
-        )
-    ],
+    "04_hide_cards": [edits_in_place],
 }

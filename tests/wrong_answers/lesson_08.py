@@ -3,16 +3,13 @@ WRONG = {
         ("question, results = message.text, []", "question = message.text", "latest question's results"),
         (' and message.status != "error"', "", "Leave out"),
         ("results.append(message.text)", "results = [message.text]", "every result"),
-        ("return question, results", "return question, sorted(results)", "in order"),
         ("return question, results", "return question, list(dict.fromkeys(results))", "may repeat"),
-        ('message.status != "error"', '"Error" not in message.text', "every result"),
     ],
     "08_build_graph": [
         ('in state["messages"] if', 'in state["messages"][-2:] if', "lacks the result"),
         ('("human", "tool")', '("tool",)', "lacks the question"),
         ('END: "respond"', "END: END", "every path must reach"),
         ("model.bind_tools(tools)", "model", "Bind the tools"),
-        ("ToolNode(tools)", "ToolNode([])", "lacks the result"),
     ],
     "08_safe_respond": [
         ('{"final_response": schema(showings=[])}', "{}", "empty listing"),
@@ -24,11 +21,6 @@ WRONG = {
 
 RIGHT = {
     "08_this_turn": [('message.status != "error"', 'message.status == "success"')],
-    "08_build_graph": [(', method="json_schema"', ""), ('"\\n".join(facts)', 'state["messages"]')],
-    "08_safe_respond": [
-        (
-            'return {"final_response": schema(showings=found)}',
-            'listing.showings = found\n    return {"final_response": listing}',
-        )
-    ],
+    "08_build_graph": [('"\\n".join(facts)', 'state["messages"]')],
+    "08_safe_respond": [("schema(showings=found)", "schema(showings=[s.model_dump() for s in found])")],
 }

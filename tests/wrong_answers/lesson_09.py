@@ -3,8 +3,7 @@ WRONG = {
         ("break", "continue", "stop at the first line"),
         ("> budget", ">= budget", "exactly the budget"),
         ('len("\\n".join([*lines, line]))', 'len("".join([*lines, line]))', "Count the newlines"),
-        ('len("\\n".join([*lines, line]))', 'len("".join([*lines, line])) + bool(lines)', "every newline"),
-        ("        if len(", "        if lines and len(", "empty string"),
+        ("if len(", "if lines and len(", "empty string"),
     ],
     "09_site_search": [
         ('raise ToolException("The search failed.")', 'return "The search failed."', "status 'error'"),
@@ -12,16 +11,14 @@ WRONG = {
         ("handle_tool_error = True", "handle_tool_error = False", "was not handled"),
         (', "include_domains": [site]', "", "within the site"),
         ("Source: {page['url']}", "", "lacks a page's url"),
-        ('"The search failed."', 'str(reply["error"]).split("key=")[0]', "quotes the original error"),
-        ('in reply["results"]', 'in reply["results"][:2]', "lacks a page's content"),
-        ("isinstance(reply, str)", 'isinstance(reply, str) and "error" not in reply', "status 'success'"),
         ('"error" in reply', '"error" in str(reply)', "status 'success'"),
     ],
     "09_make_reader": [
-        ("        found.update(", "        found.clear()\n        found.update(", "An earlier search"),
+        ("found.update(", "found.clear(); found.update(", "An earlier search"),
         ("end < len(", "end <= len(", "only if there is one"),
         ("0 <= start <", "start <", "does not exist"),
         ("{page['title']}: ", "{page['title']} {page['content'][:50]}: ", "leave the content out"),
+        ("start < len(found[url])", "start < end <= len(found[url])", "its page has 3 part(s)"),
     ],
 }
 

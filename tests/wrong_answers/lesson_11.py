@@ -1,51 +1,86 @@
+import sqlite3
+from contextlib import closing
+
+from langchain_core.tools import ToolException, tool
+
+
+def query(path, sql, values=()):
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        return db.execute(sql, values).fetchall()
+
+
+def puts_the_role_in_quotes(path, role):
+    rows = query(path, f"SELECT name FROM staff WHERE role = '{role.strip().lower()}'")
+    return sorted(name for (name,) in rows)
+
+
+def quotes_the_role_with_repr(path, role):
+    rows = query(path, f"SELECT name FROM staff WHERE role = {role.strip().lower()!r}")
+    return sorted(name for (name,) in rows)
+
+
+def filters_in_python(path, role):
+    rows = query(path, "SELECT name, role FROM staff")
+    return sorted(name for name, their_role in rows if their_role == role.strip().lower())
+
+
+def hides_a_missing_file(path, role):
+    return filters_in_python(path, role) if path.exists() else []
+
+
+def says_who_does_not_exist(user, salaries, managers):
+    @tool
+    def get_salary(name: str) -> int:
+        """Look up a person's salary."""
+        if name not in salaries:
+            raise ToolException("No such person.")
+        if user not in (name, managers.get(name)):
+            raise ToolException("Not allowed.")
+        return salaries[name]
+
+    get_salary.handle_tool_error = True
+    return get_salary
+
+
+def escapes_the_user(user, path):
+    @tool
+    def my_expenses(category: str) -> dict:
+        """Summarise the user's expenses in one category."""
+        category, person = category.strip().lower(), user.replace("'", "''")
+        if category not in ("travel", "meals", "books"):
+            raise ToolException("Choose travel, meals or books.")
+        where = f"person = '{person}' AND category = '{category}'"
+        rows = query(path, f"SELECT item, cents FROM expenses WHERE {where} ORDER BY cents DESC")
+        largest = [item for item, _ in rows[:3]]
+        return {"count": len(rows), "total": sum(cents for _, cents in rows), "largest": largest}
+
+    my_expenses.handle_tool_error = True
+    return my_expenses
+
+
 WRONG = {
     "11_people_with_role": [
-        (
-            '"SELECT name FROM staff WHERE role = ?", [role.strip().lower()]',
-            "f\"SELECT name FROM staff WHERE role = '{role.strip().lower()}'\"",
-            "bound parameter",
-        ),
+        (puts_the_role_in_quotes, "bound parameter"),
+        (quotes_the_role_with_repr, "not an f-string"),
         ("?mode=ro", "", "read-only"),
         (".strip().lower()", "", "Ignore the case"),
         ("role = ?", "role LIKE ?", "wildcard"),
         ("mode=ro", "mode=rw", "allowed to write"),
-        ('?", [role.strip().lower()]', """'%s'" % role.strip().lower().replace("'", "''")""", "not escaping"),
-        ("sorted(name for (name,) in rows)", "[name for (name,) in rows][::-1]", "sorted list"),
-        (
-            "    with closing",
-            "    if not path.exists():\n        return []\n    with closing",
-            "not an empty list",
-        ),
+        (hides_a_missing_file, "not an empty list"),
     ],
     "11_failed_calls": [
         (' and m.status == "error"', "", "only the failures"),
-        ("for message in messages\n", "for message in messages[:2]\n", "Pair results"),
-        ('m.status == "error"', '"Error" in m.text', "only the failures"),
-        (
-            'getattr(message, "tool_calls", [])',
-            'getattr(message, "tool_calls", [])[::-1]',
-            "order of the calls",
-        ),
+        ('"tool_calls", [])', '"tool_calls", [])[::-1]', "order of the calls"),
     ],
     "11_salary_tool": [
         ("managers.get(name) == user", "managers.get(user) == name", "must be refused"),
         ("name == user or ", "", "may see that salary"),
         ('raise ToolException("Not allowed.")', 'return "Not allowed."', "as an error"),
-        (
-            "managers.get(name) == user",
-            "user in (managers.get(name), managers.get(managers.get(name)))",
-            "must be refused",
-        ),
-        (
-            "        allowed =",
-            '        if name not in salaries:\n            raise ToolException("No such person.")\n'
-            "        allowed =",
-            "must be refused",
-        ),
+        (says_who_does_not_exist, "must be refused"),
     ],
     "11_expense_tool": [
         ("cents DESC", "cents DESC LIMIT 3", "Count and add all"),
-        ("person = ? AND", "? != '' AND", "this user's rows"),
+        (escapes_the_user, "not an f-string"),
         ("for _, cents in rows)", "for _, cents in rows) or None", "a total of 0"),
         (" Choose travel, meals or books.", "", "names the three"),
     ],
@@ -55,20 +90,15 @@ RIGHT = {
     "11_people_with_role": [
         ('?", [role.strip().lower()]', 'lower(trim(:role)) ORDER BY name", {"role": role}'),
         ('?", [role.strip().lower()]', '? COLLATE NOCASE", [role.strip()]'),
-        (
-            'closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True))',
-            'sqlite3.Connection(f"file:{path}?mode=ro", uri=True)',
-        ),
-        (
-            "        rows =",
-            '        everyone = db.execute("SELECT name, role FROM staff")\n'
-            "        return sorted(n for n, r in everyone if r == role.strip().lower())\n        rows =",
-        ),
+        filters_in_python,
     ],
     "11_failed_calls": [('m.status == "error"', 'm.status != "success"')],
     "11_salary_tool": [
         (" or name not in salaries", ""),
         ("return salaries[name]", "return str(salaries[name])"),
     ],
-    "11_expense_tool": [("my_expenses", "summarise"), ("cents DESC", "-cents")],
+    "11_expense_tool": [
+        ("my_expenses", "summarise"),
+        ("cents DESC", "-cents"),
+    ],
 }

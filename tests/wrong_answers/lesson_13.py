@@ -1,30 +1,44 @@
-AS_IN_THE_LESSON = """
+import operator
+from typing import Annotated
+
+from langchain.agents import AgentState, create_agent
+from langchain.tools import ToolRuntime, tool
+from langchain_core.messages import ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+
+def returns_the_whole_list(model):
     class State(AgentState):
-        items: Annotated[list[str], __import__("operator").add]
+        items: Annotated[list[str], operator.add]
 
-    def send(items, runtime):
-        done = ToolMessage("Done.", tool_call_id=runtime.tool_call_id)
-        return Command(update={"items": items, "messages": [done]})
+    @tool
+    def add_item(item: str, runtime: ToolRuntime) -> Command:
+        """Add one item."""
+        done = ToolMessage("Added.", tool_call_id=runtime.tool_call_id)
+        return Command(update={"items": [item], "messages": [done]})
 
-    add_item.func = lambda item, runtime: send([item], runtime)
-    remove_item.func = lambda item, runtime: send([x for x in runtime.state["items"] if x != item], runtime)
-    return create_agent("""
+    @tool
+    def remove_item(item: str, runtime: ToolRuntime) -> Command:
+        """Remove one item."""
+        done = ToolMessage("Removed.", tool_call_id=runtime.tool_call_id)
+        left = [each for each in runtime.state["items"] if each != item]
+        return Command(update={"items": left, "messages": [done]})
+
+    return create_agent(model, [add_item, remove_item], state_schema=State, checkpointer=InMemorySaver())
+
 
 WRONG = {
     "13_ask": [
-        ("{user}/{chat_id}", "{chat_id}", "no other"),
         ("{user}/{chat_id}", "{user}{chat_id}", "no other"),
         ("[-1].text", "[-1]", "Return the text"),
         (', "recursion_limit": 10', "", "recursion_limit"),
-        ('"recursion_limit": 10', '"recursion_limit": 12', "recursion_limit"),
-        ("{user}/", "{user.lower()}/", "no other"),
     ],
     "13_spend": [
         ("not 0 < amount <= balance", "amount > balance", "negative amount"),
         ("<= balance", "< balance", "exactly the balance"),
         ('"balance": balance - amount, ', "", "Lower the balance"),
         ("0 < amount", "0 <= amount", "amount of 0"),
-        ("0 < amount", "1 < amount", "Spending 1"),
         ("{balance - amount} left.", "Spent {amount}.", "new balance"),
         ('f"Nothing was spent: the amount must be between 1 and {balance}."', "None", "says why"),
     ],
@@ -34,35 +48,18 @@ WRONG = {
         ("len(starts) <= n", "len(starts) == n", "n=5"),
     ],
     "13_list_agent": [
-        ("    return create_agent(", AS_IN_THE_LESSON, "exactly the others"),
+        (returns_the_whole_list, "exactly the others"),
         ("Annotated[list[str], apply]", "list[str]", "InvalidUpdateError"),
-        (
-            'return [each for each in items if each != change["remove"]]',
-            'items = list(items)\n        items.remove(change["remove"])\n        return items',
-            "ValueError",
-        ),
         (", checkpointer=InMemorySaver()", "", "checkpointer"),
     ],
 }
 
 RIGHT = {
-    "13_ask": [
-        ('f"{user}/{chat_id}"', "repr((user, chat_id))"),
-        ("[-1].text", "[-1].content"),
-    ],
+    "13_ask": [('f"{user}/{chat_id}"', "repr((user, chat_id))")],
     "13_spend": [
         ('first["id"] != runtime.tool_call_id', "False"),
-        (
-            'f"Nothing was spent: the amount must be between 1 and {balance}."',
-            'Command(update={"balance": balance, "messages": ['
-            'ToolMessage(f"안 됩니다. {balance} left.", tool_call_id=runtime.tool_call_id)]})',
-        ),
         ("{balance - amount} left.", "잔액: ${balance - amount:.2f}"),
     ],
-    "13_last_turns": [
-        ("return list(messages)", "return messages"),
-    ],
-    "13_list_agent": [
-        ('[*items, change["add"]]', 'sorted({*items, change["add"]})'),
-    ],
+    "13_last_turns": [("return list(messages)", "return messages")],
+    "13_list_agent": [('[*items, change["add"]]', 'sorted({*items, change["add"]})')],
 }

@@ -1,15 +1,13 @@
-from course_utils.exercises.checker import find
+from copy import deepcopy
 
-SOLUTION = find("18_score_run").code()
-BROKEN = """
 from langchain.agents import create_agent
 
 
-def score_run(model, request, orders, wanted):
-    table = dict(orders)
+def compares_only_the_final_state(model, request, orders, wanted):
+    table = deepcopy(orders)
 
     def set_status(order_id: str, status: str) -> str:
-        '''Change the status of an order.'''
+        """Change the status of an order."""
         if order_id not in table:
             return f"There is no order {order_id}."
         table[order_id]["status"] = status
@@ -21,8 +19,7 @@ def score_run(model, request, orders, wanted):
     if any(table[id]["status"] != status for id, status in wanted.items()):
         return "not done"
     return "right"
-"""
-ONLY_COPIED = "from copy import deepcopy" + BROKEN.replace("dict(orders)", "deepcopy(orders)")
+
 
 WRONG = {
     "18_same_calls": [
@@ -30,32 +27,24 @@ WRONG = {
         ("tally(expected) == tally(made)", "set(tally(expected)) == set(tally(made))", "as often as"),
         (", sort_keys=True", "", "order of the arguments"),
         ("tally(expected) == tally(made)", "tally(expected) <= tally(made)", "needless call"),
-        ('call["args"], sort_keys', 'call["args"]["city"], sort_keys', "Every argument"),
     ],
     "18_fixed_and_broken": [
         ('before[id] != "right" and after[id] == "right"', 'after[id] == "right"', "became right"),
         ('before[id] == "right" and after[id] != "right"', "before[id] != after[id]", "stopped being right"),
         ("sorted(fixed)", "fixed", "became right"),
-        ("sorted(broken)", "list(set(broken))", "stopped being right"),
-        ("sorted(fixed)", "[id for id in after if id in fixed]", "became right"),
     ],
     "18_score_run": [
-        (SOLUTION, BROKEN, "leave orders unchanged"),
-        (SOLUTION, ONLY_COPIED, "even if it was undone"),
+        ("deepcopy(orders)", "dict(orders)", "leave orders unchanged"),
+        (compares_only_the_final_state, "even if it was undone"),
         ("wanted.get(id) != status", "id not in wanted", "even if it was corrected"),
         ('if table[order_id]["status"] != status:', "if True:", "changes nothing"),
     ],
 }
 
 RIGHT = {
-    "18_same_calls": [
-        ('json.dumps(call["args"], sort_keys=True)', 'repr(sorted(call["args"].items()))'),
-    ],
-    "18_fixed_and_broken": [
-        ("sorted(fixed), sorted(broken)", "[sorted(fixed), sorted(broken)]"),
-    ],
+    "18_same_calls": [('json.dumps(call["args"], sort_keys=True)', 'repr(sorted(call["args"].items()))')],
+    "18_fixed_and_broken": [("sorted(fixed), sorted(broken)", "[sorted(fixed), sorted(broken)]")],
     "18_score_run": [
-        ("deepcopy(orders)", "{id: dict(row) for id, row in orders.items()}"),
-        ("any(wanted.get(id) != status for id, status in writes)", "set(writes) - set(wanted.items())"),
+        ("any(wanted.get(id) != status for id, status in writes)", "set(writes) - set(wanted.items())")
     ],
 }

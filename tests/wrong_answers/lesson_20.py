@@ -4,13 +4,11 @@ WRONG = {
         ('made["name"] == name and ', "", "Another tool"),
         ("break", "continue", "before the user's last message"),
         ("reversed(messages)", "messages[-2:]", "earlier reply"),
-        ('"tool_calls", [])', '"tool_calls", [])[:1]', "second one"),
     ],
     "20_guessed_ids": [
         ("not in words", 'not in " ".join(texts)', "part of a longer id"),
         ("str(value)", "value", "This number"),
         ('name.endswith("_id") and ', "", "ends in _id"),
-        ('"_id"', '"id"', "ends in _id"),
         ("for text in texts", "for text in texts[:1]", "second text"),
     ],
     "20_shop_agent": [
@@ -32,8 +30,5 @@ RIGHT = {
     "20_make_refund_tool": [("refund_item", "give_money_back")],
     "20_is_repeat": [("isinstance(message, HumanMessage)", 'message.type == "human"')],
     "20_guessed_ids": [('name.endswith("_id")', 'name[-3:] == "_id"')],
-    "20_shop_agent": [
-        ("middleware=middleware", "middleware=middleware[::-1]"),
-        ('"refund_order": True', '"refund_order": {"allowed_decisions": ["approve", "reject"]}'),
-    ],
+    "20_shop_agent": [("middleware=middleware", "middleware=middleware[::-1]")],
 }

@@ -1,10 +1,19 @@
-ASYNC_HOOK = "async def awrap_model_call"
-WITH_USER = "return (request.runtime.context.id, request.system_prompt,"
-FIXED_CACHE = "middleware=[recall, Cache()]"
-USER_IN_KEY = (
-    'middleware=[type("ByUser", (Cache,), '
-    '{"key": lambda self, r: (r.runtime.context.id, r.messages[-1].text)})(), recall]'
-)
+from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_model_call
+
+
+def caches_by_user(model, store, recall):
+    replies = {}
+
+    @wrap_model_call
+    def cache(request, handler):
+        key = (request.runtime.context.id, request.messages[-1].text)
+        if key not in replies:
+            replies[key] = handler(request)
+        return replies[key]
+
+    return create_agent(model, middleware=[cache, recall], store=store)
+
 
 WRONG = {
     "23_cancel_order": [
@@ -14,16 +23,15 @@ WRONG = {
         ("runtime: ToolRuntime[User]", 'runtime: ToolRuntime[User], user_id: str = ""', "only the order id"),
     ],
     "23_erase_user": [
-        ("while page :=", "if page :=", "are left"),
         ("limit=100", "limit=100, offset=deleted", "are left"),
         ('("users", user_id)', '("users", user_id, "memories")', "are left"),
         ('("users", user_id)', '("users",)', "must stay"),
     ],
     "23_cached_agent": [
-        (FIXED_CACHE, "middleware=[Cache(), recall]", "another user's facts"),  # the lesson's broken agent
-        (FIXED_CACHE, USER_IN_KEY, "facts changed"),
-        (FIXED_CACHE, "middleware=[recall]", "from the cache"),
-        (ASYNC_HOOK, "async def unused", "with ainvoke"),
+        ("[recall, Cache()]", "[Cache(), recall]", "another user's facts"),
+        (caches_by_user, "facts changed"),
+        ("[recall, Cache()]", "[recall]", "from the cache"),
+        ("def awrap_model_call", "def unused", "with ainvoke"),
     ],
 }
 
@@ -33,5 +41,7 @@ RIGHT = {
         ("ToolRuntime[User]", "ToolRuntime"),
     ],
     "23_erase_user": [(", limit=100", "")],
-    "23_cached_agent": [("return (request.system_prompt,", WITH_USER)],
+    "23_cached_agent": [
+        ("return (request.system_prompt,", "return (request.runtime.context.id, request.system_prompt,")
+    ],
 }

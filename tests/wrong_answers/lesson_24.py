@@ -1,13 +1,46 @@
-from course_utils.exercises.checker import find
+from langchain.agents import create_agent
+from langchain.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphBubbleUp
 
-TEAM = find("24_refund_team").code()
-SHARED_LIST = (
-    TEAM.replace("    @tool", "    conversation = []\n\n    @tool")
-    .replace("        try:", '        conversation.append(("user", question))\n        try:')
-    .replace('{"messages": question}', '{"messages": conversation}')
-)
-BROKEN_TEAM = SHARED_LIST.replace("except ConnectionError", "except Exception")  # as in the lesson
-NOT_AVAILABLE = 'return "The refunds specialist is not available."'
+
+def shares_one_conversation(model, specialist):
+    conversation = []
+
+    @tool
+    def ask_refunds(question: str) -> str:
+        """Ask the refunds specialist."""
+        conversation.append(("user", question))
+        return specialist.invoke({"messages": conversation})["messages"][-1].text
+
+    return create_agent(model, [ask_refunds], checkpointer=InMemorySaver())
+
+
+def passes_on_the_exception(model, specialist):
+    @tool
+    def ask_refunds(question: str) -> str:
+        """Ask the refunds specialist."""
+        try:
+            return specialist.invoke({"messages": question})["messages"][-1].text
+        except ConnectionError as error:
+            return f"The specialist is not available: {error}"
+
+    return create_agent(model, [ask_refunds], checkpointer=InMemorySaver())
+
+
+def lets_only_the_pause_through(model, specialist):
+    @tool
+    def ask_refunds(question: str) -> str:
+        """Ask the refunds specialist."""
+        try:
+            return specialist.invoke({"messages": question})["messages"][-1].text
+        except GraphBubbleUp:
+            raise
+        except Exception:
+            return "The specialist is not available."
+
+    return create_agent(model, [ask_refunds], checkpointer=InMemorySaver())
+
 
 WRONG = {
     "24_as_tool": [
@@ -23,21 +56,15 @@ WRONG = {
         ("goto=team", 'goto="orders"', "that team's node"),
     ],
     "24_refund_team": [
-        (TEAM, BROKEN_TEAM, "did not pause"),
-        (TEAM, SHARED_LIST, "only the current question"),
+        ("except ConnectionError", "except Exception", "did not pause"),
+        (shares_one_conversation, "only the current question"),
         ("except ConnectionError", "except ValueError", "raised ConnectionError"),
-        (NOT_AVAILABLE, "import sys; return str(sys.exception())", "exception's text"),
+        (passes_on_the_exception, "exception's text"),
     ],
 }
 
 RIGHT = {
     "24_as_tool": [('{"messages": question}', '{"messages": [("user", question)]}')],
     "24_hand_over": [('[*runtime.state["messages"], done]', 'runtime.state["messages"][:-1]')],
-    "24_refund_team": [
-        (
-            "except ConnectionError:",
-            'except __import__("langgraph.errors").errors.GraphBubbleUp:\n'
-            "            raise\n        except Exception:",
-        )
-    ],
+    "24_refund_team": [lets_only_the_pause_through],
 }

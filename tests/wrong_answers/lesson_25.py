@@ -1,13 +1,22 @@
-from course_utils.exercises.checker import find
+from langchain.agents.middleware import wrap_tool_call
 
-SOLUTION = find("25_make_cache").code()
-BODY = SOLUTION[SOLUTION.index('        if made["name"]') : SOLUTION.index("\n    return cache")]
-BROKEN = """\
-        key = (made["name"], json.dumps(made["args"], sort_keys=True))
-        if key not in saved:
+saved = {}
+
+
+def shares_its_results():
+    @wrap_tool_call
+    def cache(request, handler):
+        call = request.tool_call
+        if call["name"] != "get_order":
+            saved.clear()
+            return handler(request)
+        key = call["args"]["order_id"]
+        if key not in saved or saved[key].status == "error":
             saved[key] = handler(request)
-        return saved[key].model_copy(update={"tool_call_id": made["id"], "id": None})
-"""
+        return saved[key].model_copy(update={"tool_call_id": call["id"], "id": None})
+
+    return cache
+
 
 WRONG = {
     "25_tokens_by_trace": [
@@ -23,10 +32,10 @@ WRONG = {
         ('"scripted"', '"fake"', "_llm_type"),
     ],
     "25_make_cache": [
-        (BODY, BROKEN, "out of date"),
+        ("saved.clear()", "pass", "out of date"),
         ('result.status != "error"', "True", "After a failure"),
         ("if key in saved:", "if False:", "Keep the cache"),
-        ("saved: dict[str, Any] = {}", 'saved = globals().setdefault("shared", {})', "starts empty"),
+        (shares_its_results, "starts empty"),
     ],
 }
 

@@ -1,4 +1,4 @@
-"""How the checks of lessons 13 to 19 see the limits that an answer has set."""
+"""How the checks see the limits that an answer has set."""
 
 from typing import Any
 
@@ -7,9 +7,9 @@ from langchain_core.runnables import ensure_config
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
 
-from ..language import msg, tr
-from ..scripted import ScriptedModel
-from .checker import require
+from course_utils.exercises.checker import require
+from course_utils.language import msg, tr
+from course_utils.scripted import ScriptedModel
 
 THREAD = {"configurable": {"thread_id": "check"}, "recursion_limit": 60}
 EACH_RUN = msg("The limit must start again with each question. thread_limit is for a whole conversation.")

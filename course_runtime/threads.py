@@ -16,13 +16,13 @@ from types import FrameType
 from typing import Any
 
 GRACE = 2  # seconds to wait for threads to end. One that is asleep ends later, when it wakes.
+PACKAGES = {*sys.stdlib_module_names, "course_utils", "course_runtime"}
 
 
 def is_learners(frame: FrameType) -> bool:
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
     file = frame.f_code.co_filename
-    library = package in sys.stdlib_module_names or package == "course_utils" or "-packages" in file
-    return not library and file != "<string>"
+    return package not in PACKAGES and "-packages" not in file and file != "<string>"
 
 
 def learners_frames(frame: FrameType | None) -> Iterator[FrameType]:
@@ -41,6 +41,25 @@ def running(older: set[threading.Thread]) -> dict[threading.Thread, FrameType]:
         for thread in threading.enumerate()
         if thread not in older and (frame := next(learners_frames(stacks.get(thread.ident or 0)), None))
     }
+
+
+def wait(event: threading.Event, seconds: float, older: set[threading.Thread]) -> bool:
+    """Whether the event was set in time. The clock stops while a newer thread imports a library."""
+    before = time.monotonic()
+    while seconds > 0 and not event.wait(0.1):  # in short waits, because Interrupt cannot end one on Windows
+        stacks, now = sys._current_frames(), time.monotonic()
+        if not any(_is_importing(stacks.get(t.ident or 0)) for t in {*threading.enumerate()} - older):
+            seconds -= now - before
+        before = now
+    return event.is_set()
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    while frame and not is_learners(frame):
+        if frame.f_code.co_name == "<module>" and frame.f_code.co_filename != "<string>":
+            return True
+        frame = frame.f_back
+    return False
 
 
 class Stopped(SystemExit, asyncio.CancelledError):
