@@ -1,27 +1,28 @@
 """Score the configured model's tool calls or whole tasks: the course's own, or those in your own file."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from statistics import mean
+from typing import TypeVar
 
 from tqdm import tqdm
 
+from course_runtime.schemas import validator_of
 from course_utils import failures, models, session, settings
 from course_utils.display import signature
 from course_utils.errors import UNRECORDED, CourseError, shorten
 from course_utils.evaluation import Case, Result, evaluate, interval, load_cases
 from course_utils.evaluation.tasks import Task, TaskResult, evaluate_tasks, load_tasks
 from course_utils.extras.careful import careful_caller
-from course_utils.extras.schemas import validator_of
 from course_utils.language import msg, pad, tr, width
 from course_utils.paths import command, data_path
 
 LESSON = "18_evaluating_tool_use"
 NO_LESSON = "eval"  # nothing is recorded under this name
 ENOUGH = 0.7  # of the cases that need a call
-PLURALS = {"case": msg("cases"), "task": msg("tasks")}
+PLURALS = {msg("case"): msg("cases"), msg("task"): msg("tasks")}
 Item = TypeVar("Item", Case, Task)
 Scored = TypeVar("Scored", Result, TaskResult)
 
@@ -46,55 +47,44 @@ def run(args: Namespace) -> int:
         raise CourseError("Give either --hard or a file of your own, not both.")
     # One score has one source: with a live model nothing is replayed, even under `recorded+`.
     session.select(LESSON if settings.recorded() else NO_LESSON, session.SET)
-    return run_tasks(args) if args.tasks else run_cases(args)
-
-
-def run_cases(args: Namespace) -> int:
-    cases = in_split(load_cases(data_path("eval/hard.jsonl") if args.hard else args.cases), args.split)
-    unchecked = {tool.name for case in cases for tool in case.tools if not validator_of(tool.parameters)}
-    for name in map(printable, sorted(unchecked)):
-        print(
-            tr(
-                "The parameters of {name} are not valid JSON Schema, so no value is checked by them.",
-                name=name,
-            )
-        )
-    model = models.get_model()
-    bind = partial(careful_caller, model) if args.careful else model.bind_tools
-    results = score(lambda case: evaluate(bind, [case]), cases, "case")
-    for result in results:
-        if result.verdict != "right":
-            made = ", ".join(map(signature, result.reply.tool_calls)) or repr(result.reply.text)
-            print(printable(f"{result.case.id}: {result.verdict}: {shorten(made, 110)}"))
-    print("", *table(results), "", advice(results), sep="\n")
+    for line in run_tasks(args) if args.tasks else run_cases(args):
+        print(printable(line))
     return 0
 
 
-def run_tasks(args: Namespace) -> int:
+def run_cases(args: Namespace) -> Iterator[str]:
+    cases = in_split(load_cases(data_path("eval/hard.jsonl") if args.hard else args.cases), args.split)
+    unchecked = {tool.name for case in cases for tool in case.tools if not validator_of(tool.parameters)}
+    for name in sorted(unchecked):
+        yield tr(
+            "The parameters of {name} are not valid JSON Schema, so no value is checked by them.", name=name
+        )
+    model = models.get_model()
+    bind = partial(careful_caller, model) if args.careful else model.bind_tools
+    results = score(partial(evaluate, bind), cases, "case")
+    for result in results:
+        if result.verdict != "right":
+            made = ", ".join(map(signature, result.reply.tool_calls)) or repr(result.reply.text)
+            yield f"{result.case.id}: {result.verdict}: {shorten(made, 110)}"
+    yield from ["", *table(results, "case"), "", advice(results)]
+
+
+def run_tasks(args: Namespace) -> Iterator[str]:
     from langchain.agents import create_agent  # slow to import, and cases do not need it
 
     from course_utils.extras.stepwise import stepwise
 
-    tasks, model = in_split(load_tasks(args.cases), args.split), models.get_model()
-
-    def make_agent(tools: list[Any]) -> Any:
-        return create_agent(model, tools, middleware=[stepwise()] if args.stepwise else [])
-
-    results = score(lambda task: evaluate_tasks(make_agent, [task]), tasks, "task")
+    tasks = in_split(load_tasks(args.cases), args.split)
+    make_agent = partial(create_agent, models.get_model(), middleware=[stepwise()] if args.stepwise else [])
+    results = score(partial(evaluate_tasks, make_agent), tasks, "task")
     for result in results:
         if result.verdict != "right":
             calls = [signature(c) for message in result.messages for c in getattr(message, "tool_calls", [])]
             made, said = shorten(", ".join(calls), 160) or tr("no call"), result.messages[-1].text
-            print(printable(f"{result.task.id}: {result.verdict}: {made}; {shorten(said, 80)!r}"))
+            yield f"{result.task.id}: {result.verdict}: {made}; {shorten(said, 80)!r}"
+    yield from ["", *table(results, "task"), ""]
     wrong = sum(result.verdict == "wrong write" for result in results)
-    print(
-        "",
-        *table(results),
-        "",
-        tr("Tasks with a wrong write: {wrong} of {count}.", wrong=wrong, count=len(results)),
-        sep="\n",
-    )
-    return 0
+    yield tr("Tasks with a wrong write: {wrong} of {count}.", wrong=wrong, count=len(results))
 
 
 def in_split(items: list[Item], split: str | None) -> list[Item]:
@@ -106,26 +96,23 @@ def in_split(items: list[Item], split: str | None) -> list[Item]:
     )
 
 
-def score(one: Callable[[Item], list[Scored]], items: list[Item], unit: str) -> list[Scored]:
+def score(scorer: Callable[[list[Item]], list[Scored]], items: list[Item], unit: str) -> list[Scored]:
     """Score each item. With no live model, only those that lesson 18 recorded can be scored."""
     recording = session.recording() if settings.recorded() else None
-    chosen, units = items, tr(PLURALS[unit])
-    if recording:
-        asked = {m["content"] for exchange in recording.exchanges for m in exchange["request"]["messages"]}
-        chosen = [item for item in items if any(item.question in text for text in asked)]
+    units = tr(PLURALS[unit])
     results: list[Scored] = []
-    for item in tqdm(chosen, unit=tr(unit), leave=False):
+    for item in tqdm(items, unit=tr(unit), leave=False):
         try:
-            results += one(item)
+            results += scorer([item])
         except (Exception, KeyboardInterrupt) as error:
-            if recording and UNRECORDED in str(error):  # the same question, but asked in another way
+            if recording and UNRECORDED in str(error):
                 continue
-            print(*table(results), sep="\n")
+            print(*map(printable, table(results, unit)), sep="\n")
             why = printable(failures.explain(error)) if isinstance(error, Exception) else tr("Interrupted.")
             raise CourseError(
                 "Stopped after {count} of {total} {units}. {why}",
                 count=len(results),
-                total=len(chosen),
+                total=len(items),
                 units=units,
                 why=why,
             ) from None
@@ -159,32 +146,28 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def table(results: Sequence[Result | TaskResult]) -> list[str]:
+def table(results: list[Scored], unit: str) -> Iterator[str]:
     if not results:
-        return []
-    groups: dict[str, list[Result | TaskResult]] = {}
+        return
+    groups: dict[str, list[Scored]] = {}
     for result in results:
         name = result.case.category if isinstance(result, Result) else result.task.domain.name
-        groups.setdefault(printable(name), []).append(result)
-    kind, unit = (
-        (tr("category"), tr("case")) if isinstance(results[0], Result) else (tr("domain"), tr("task"))
+        groups.setdefault(name, []).append(result)
+    yield _row(
+        tr("category") if unit == "case" else tr("domain"), tr("right"), tr("rate"), tr("95% interval")
     )
-    lines = [_row(kind, tr("right"), tr("rate"), tr("95% interval"))]
     for name, group in [*groups.items(), (tr("all"), results)]:
         right, total = sum(result.verdict == "right" for result in group), len(group)
         low, high = interval(right, total)
         between = tr("{low:.0%} to {high:.0%}", low=low, high=high)
-        lines.append(_row(name, f"{right}/{total}", f"{right / total:.0%}", between))
-    calls, tokens = sum(r.model_calls for r in results), sum(r.tokens for r in results)
-    return [
-        *lines,
-        tr(
-            "For each {unit}: {calls:.1f} model calls, {tokens:.0f} tokens.",
-            unit=unit,
-            calls=calls / len(results),
-            tokens=tokens / len(results),
-        ),
-    ]
+        yield _row(name, f"{right}/{total}", f"{right / total:.0%}", between)
+    calls, tokens = mean(r.model_calls for r in results), mean(r.tokens for r in results)
+    yield tr(
+        "For each {unit}: {calls:.1f} model calls, {tokens:.0f} tokens.",
+        unit=tr(unit),
+        calls=calls,
+        tokens=tokens,
+    )
 
 
 def _row(name: str, right: str, rate: str, between: str) -> str:

@@ -34,3 +34,7 @@ class NotDownloaded(Failure):
 
 class DamagedModel(Failure):
     """A model's file is not what it should be."""
+
+
+class Invalid(Failure, ValueError):
+    """Data that breaks a rule. It is a ValueError so that Pydantic adds where in the data it lies."""

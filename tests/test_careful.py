@@ -8,7 +8,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
 from course_utils import ScriptedModel, call, careful_caller
-from course_utils.extras.careful import ask_judge, complaints_about, fault_in
+from course_utils.extras.careful import complaints_about, fault_in
 
 YES, NO = "yes, and no other would", "**No.**"
 PARAMETERS = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
@@ -154,11 +154,24 @@ def test_several_calls_are_validated_but_not_judged():
     assert careful_caller(model, [double]).invoke("Twice 2, and twice 3?").tool_calls == good
 
 
-@pytest.mark.parametrize("name", ["course-smollm2", "course-smollm2:latest"])
-def test_smollm2_is_judged_with_its_own_examples(name):
-    class Named(ScriptedModel):
-        model: str
+@pytest.mark.parametrize(
+    "rule",
+    [{"type": "string"}, {"enum": ["red"]}, {"allOf": [{"type": "string"}]}, {"$ref": "#/properties/b"}],
+)
+def test_null_is_valid_only_where_the_schema_says_nullable(rule):
+    def fault(value, **more):
+        parameters = {"properties": {"a": rule | more, "b": {"type": "string"}}}
+        return fault_in(call("f", a=value), {"f": {"parameters": parameters}})
 
-    model = Named([[call("double", a=2), call("double", a=3)], YES], model=name)
-    careful_caller(model, [SCHEMA]).invoke("Twice 2, and twice 3?")
-    assert model.requests[1]["messages"] == ask_judge("Twice 2, and twice 3?", [SCHEMA])
+    assert fault(None, nullable=True) is None
+    assert fault(1, nullable=True) and fault(None)
+
+
+@pytest.mark.parametrize("keyword", ["oneOf", "anyOf"])
+def test_an_argument_may_be_declared_in_a_branch_of_the_root(keyword):
+    branches = [{"properties": {name: {"type": "string"}}, "required": [name]} for name in ("city", "zip")]
+    tool = SCHEMA | {"parameters": PARAMETERS | {keyword: branches}}
+    model = ScriptedModel([call("double", a=2, city="Seoul"), YES])
+    assert careful_caller(model, [tool]).invoke("Go.").tool_calls[0]["args"] == {"a": 2, "city": "Seoul"}
+    assert "'b' was unexpected" in fault_in(call("double", a=2, city="Seoul", b=1), {"double": tool})
+    assert "not valid under any" in fault_in(call("double", a=2, city=1), {"double": tool})

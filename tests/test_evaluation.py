@@ -131,12 +131,11 @@ def test_a_json_array(indent):
         ("cases.txt", "question,calls\nHi,[]", "utf-8-sig"),
         ("cases.jsonl", '"question";"calls"', "utf-8"),
         ("cases.tsv", "질문\t도구", "utf-16"),
-        ("cases.CSV", "질문,도구", "cp949"),
     ],
 )
 def test_a_csv_is_named_as_one(name, text, encoding):
     Path(name).write_bytes(text.encode(encoding))
-    with pytest.raises(CourseError, match="looks like a CSV"):
+    with pytest.raises(CourseError, match="CSV cannot be read"):
         load_cases(name)
 
 
@@ -184,6 +183,16 @@ def test_a_fault_in_a_case_is_named_before_the_model_is_asked(value, rule, cause
 def test_a_case_that_can_be_met_is_not_refused(value, rule, made):
     [case] = load_cases(expecting(value, rule))
     assert verdict(case, AIMessage("", tool_calls=[call("f", a=made, b=0)])) == "right"
+
+
+def test_a_case_may_expect_null_and_an_argument_of_a_branch():
+    branches = [{"properties": {name: {}}, "required": [name]} for name in ("city", "zip")]
+    parameters = {"properties": {"days": {"type": "integer", "nullable": True}}, "oneOf": branches}
+    calls = [{"name": "f", "args": {"city": "Seoul", "days": None}}]
+    [case] = load_cases(
+        saved(json.dumps(LINE | {"calls": calls, "tools": [{"name": "f", "parameters": parameters}]}))
+    )
+    assert verdict(case, AIMessage("", tool_calls=[call("f", city="Seoul", days=None)])) == "right"
 
 
 def test_parameters_that_are_not_json_schema_are_pointed_out_and_still_scored(monkeypatch, capsys):

@@ -50,7 +50,7 @@ OTHERS = [
     "raise ValueError('Found invalid Google-Style docstring.')",
     "ScriptedModel(['Hi']).invoke([['boss', 'Hi']])",
     "StateGraph(MessagesState).add_node('act', print).add_edge(START, 'akt').compile()",
-    "StateGraph(MessagesState).add_conditional_edges(START, lambda s: s['x']).compile().invoke({'messages': []})",
+    "StateGraph(dict).add_conditional_edges(START, lambda state: state['x']).compile().invoke({})",
 ]
 WHOLE = ["graph({'tools': 'akt'})", "%tb"]
 

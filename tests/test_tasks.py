@@ -73,8 +73,8 @@ def test_the_documented_file(encoding):
     [
         ("", "must hold JSON"),
         ("[]", "no tasks"),
-        ("[" * 5000, "Invalid JSON"),
-        ("\n\n{,}", "line 3"),
+        ("[" * 5000, "nested too deeply"),
+        ("\n\n{,}", "Line 3"),
         (EXAMPLE.replace('"question"', '"qestion"'), r"tasks\[0\]"),
         (EXAMPLE.replace('"table": "orders"', '"table": "order"'), "not among the tables"),
         (EXAMPLE.replace('"set": {"status"', '"set": {"state"'), "state, which is not a column"),

@@ -10,13 +10,12 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import Runnable
 
-from .cases import MAX_BYTES as MAX_BYTES
+from course_runtime.schemas import declares
+from course_runtime.worlds import ExpectedCall
+
 from .cases import Case as Case
-from .cases import ExpectedCall as ExpectedCall
-from .cases import Strict as Strict
-from .cases import ToolSchema as ToolSchema
 from .cases import load_cases as load_cases
-from .cases import same_value as same_value
+from .cases import same_value
 
 
 def verdict(case: Case, reply: AIMessage) -> str:
@@ -28,12 +27,12 @@ def verdict(case: Case, reply: AIMessage) -> str:
         return "needless call" if made else "no call"
     if sorted(call["name"] for call in made) != sorted(call.name for call in case.calls):
         return "wrong tools"
-    declared = {tool.name: set(tool.parameters.get("properties", {})) for tool in case.tools}
+    schemas = {tool.name: tool.parameters for tool in case.tools}
     paired: dict[int, ExpectedCall] = {}
 
     def fits(wanted: ExpectedCall, call: Any) -> bool:
         args = call["args"]
-        known = call["name"] == wanted.name and args.keys() <= declared[wanted.name]
+        known = call["name"] == wanted.name and all(declares(schemas[wanted.name], name) for name in args)
         return known and all(
             name in args and same_value(value, args[name]) for name, value in wanted.args.items()
         )

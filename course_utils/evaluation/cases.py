@@ -9,19 +9,18 @@ from typing import Any
 from unicodedata import normalize
 
 import jsonschema
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
+
+from course_runtime.errors import Invalid
+from course_runtime.schemas import declares, validator_of
+from course_runtime.worlds import ExpectedCall, Strict
 
 from ..errors import CourseError, shorten
-from ..extras.schemas import validator_of
-from ..language import tr
-from ..paths import data_path, read_text
+from ..language import msg, tr
+from ..paths import data_path
+from . import files
 
-MAX_BYTES = 5_000_000
 MAX_TRIES = 200  # combinations of an argument's any_of lists that are tried against its schema
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 class ToolSchema(Strict):
@@ -34,20 +33,11 @@ class ToolSchema(Strict):
     @classmethod
     def _unwrap(cls, tool: Any) -> Any:
         """OpenAI writes `"type": "function"` beside a tool's fields, or puts them under `"function"`."""
-        if isinstance(tool, dict) and tool.get("type") == "function":
-            inner = tool["function"] if isinstance(tool.get("function"), dict) else {}
-            fields = (tool | inner).items()
-            return {
-                name: value
-                for name, value in fields
-                if name not in ("type", "function") and value is not None
-            }
-        return tool
-
-
-class ExpectedCall(Strict):
-    name: str
-    args: dict[str, Any] = {}
+        if not isinstance(tool, dict) or tool.get("type") != "function":
+            return tool
+        inner = tool["function"] if isinstance(tool.get("function"), dict) else {}
+        fields = tool | inner | {"type": None, "function": None}
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 class Case(Strict):
@@ -64,30 +54,12 @@ class Case(Strict):
         declared = {tool.name: tool.parameters for tool in self.tools}
         for name, schema in declared.items():
             if not isinstance(schema.get("properties", {}), dict):
-                raise ValueError(tr("the properties of the tool {name} must be an object", name=name))
+                raise Invalid("the properties of the tool {name} must be an object", name=name)
         for call in self.calls:
             if call.name not in declared:
-                raise ValueError(
-                    tr("it expects a call to {tool}, which is not among its tools", tool=call.name)
-                )
-            if unknown := call.args.keys() - set(declared[call.name].get("properties", {})):
-                raise ValueError(
-                    tr(
-                        "the tool {tool} has no argument called {argument}",
-                        tool=call.name,
-                        argument=min(unknown),
-                    )
-                )
+                raise Invalid("it expects a call to {tool}, which is not among its tools", tool=call.name)
             for name, wanted in call.args.items():
-                if fault := _refusal(declared[call.name], name, wanted):
-                    raise ValueError(
-                        tr(
-                            "the schema of {tool} rejects the expected {name}: {reason}",
-                            tool=call.name,
-                            name=name,
-                            reason=fault,
-                        )
-                    )
+                _require_possible(call.name, declared[call.name], name, wanted)
         return self
 
     @property
@@ -121,11 +93,9 @@ def _right_values(wanted: Any) -> list[Any]:
             options = wanted.get("any_of")
             if len(wanted) > 1 or not options or not isinstance(options, list):
                 written = shorten(json.dumps(wanted, ensure_ascii=False), 80)
-                raise ValueError(
-                    tr(
-                        'write several right values as {{"any_of": ["a", "b"]}}, not as {written}',
-                        written=written,
-                    )
+                raise Invalid(
+                    'write several right values as {{"any_of": ["a", "b"]}}, not as {written}',
+                    written=written,
                 )
             values = [value for option in options for value in _right_values(option)]
         else:
@@ -148,81 +118,39 @@ def _pattern(validator: Any, form: str, value: Any, schema: Any) -> Iterator[Exc
         yield jsonschema.ValidationError(f"{value!r} does not match {form!r}")
 
 
-def _refusal(schema: dict[str, Any], name: str, wanted: Any) -> str | None:
-    """Why no right value of this argument fits its schema, if none does. Text is read as scoring reads it."""
+def _require_possible(tool: str, schema: dict[str, Any], name: str, wanted: Any) -> None:
+    """Some right value of this argument must fit its schema. Text is read as scoring reads it."""
+    if not declares(schema, name):
+        raise Invalid("the tool {tool} has no argument called {argument}", tool=tool, argument=name)
     values = _right_values(wanted)
     validator = validator_of(schema, enum=_enum, const=_const, pattern=_pattern)
     if not validator or len(values) == MAX_TRIES:
-        return None
-    argument = validator.evolve(schema=schema["properties"][name])
+        return
+    argument = validator.evolve(schema=schema.get("properties", {}).get(name, {}))
     faults: list[Any] = [next(argument.iter_errors(value), None) for value in values]
-    return shorten(faults[0].message, 200) if all(faults) else None
+    if all(faults):
+        why = shorten(faults[0].message, 200)
+        raise Invalid(
+            "the schema of {tool} rejects the expected {name}: {reason}", tool=tool, name=name, reason=why
+        )
 
 
 def load_cases(path: Path | str | None = None) -> list[Case]:
     """The cases of a file that holds JSON Lines or one JSON array, or the course's own."""
     path = Path(path) if path else data_path("eval/cases.jsonl")
-    if not path.is_file():
-        raise CourseError("There is no file {path}.", path=path)
-    if path.stat().st_size > MAX_BYTES:
-        raise CourseError("{path} is over the limit of {limit} MB.", path=path, limit=MAX_BYTES // 1_000_000)
-    cases = []
-    for name, place, entry in _entries(path):
-        try:
-            case = Case.model_validate(entry)
-        except RecursionError:
-            cause = tr("nested too deeply")
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(map(str, fault["loc"])) or tr("the case")
-            cause = f"{where}: {fault['msg'].removeprefix('Value error, ')}"
-        else:
-            cases.append(case.model_copy(update={"id": case.id or name}))
-            continue
-        raise CourseError(f"{place}: {cause}.")
-    if not cases:
-        raise CourseError("{path} holds no cases.", path=path)
-    return cases
-
-
-def _entries(path: Path) -> Iterator[tuple[str, str, Any]]:
-    """Each case's default id, the words that say where it is, and its plain data."""
-    table = CourseError(
-        "{path} looks like a CSV file or a spreadsheet. Write the cases as JSON Lines.", path=path
-    )
-    try:
-        text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
-    except CourseError:
-        if path.suffix.lower() in (".csv", ".tsv", ".xls", ".xlsx"):  # saving it as UTF-8 would not help
-            raise table from None
-        raise
-    if re.match(r"\s*[\w\"][^\n{]*[,;\t]", text):
-        raise table
+    text = files.read(path)
     if text.lstrip().startswith("["):
-        for number, entry in enumerate(_parse(text, path), 1):
-            yield f"case {number}", tr("Case {number} of {path}", number=number, path=path), entry
-        return
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield (
-                f"line {number}",
-                tr("Line {number} of {path}", number=number, path=path),
-                _parse(line.strip(), path, number),
-            )
-
-
-def _parse(text: str, path: Path, line: int = 0) -> Any:
-    """One numbered line, or the whole file."""
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        cause = tr("not JSON ({reason}, column {column})", reason=error.msg, column=error.colno)
-        if line:
-            cause += ". " + tr("Write each case whole on one line, or all of them in one JSON array")
-        line = line or error.lineno
-    except RecursionError:
-        cause = tr("nested too deeply")
-    except ValueError:
-        cause = tr("a number is too long")
-    place = tr("Line {number} of {path}", number=line or 1, path=path)
-    raise CourseError(f"{place}: {cause}.")
+        unit, place = "case", msg("Case {number} of {path}")
+        entries = dict(enumerate(files.parse(text, path), 1))
+    else:
+        unit, place = "line", msg("Line {number} of {path}")
+        lines = enumerate(text.split("\n"), 1)
+        entries = {number: files.parse(line.strip(), path, number) for number, line in lines if line.strip()}
+    if not entries:
+        raise CourseError("{path} holds no cases.", path=path)
+    cases = []
+    for number, entry in entries.items():
+        case = files.validated(Case, entry, tr(place, number=number, path=path))
+        case.id = case.id or f"{unit} {number}"
+        cases.append(case)
+    return cases

@@ -11,14 +11,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.errors import GraphRecursionError
-from pydantic import TypeAdapter, ValidationError
+
+from course_runtime.worlds import Domain, TaskEntry, World, plain
 
 from ..errors import CourseError
 from ..language import tr
-from ..paths import data_path, read_text
-from . import Meter
-from .cases import MAX_BYTES
-from .domains import Domain, TaskEntry, World, plain
+from ..paths import data_path
+from ..tools.calculator import calculator
+from . import Meter, files
 
 MAX_REPLIES = 10  # an agent that is still calling tools after this many replies did not stop
 NUMBER = re.compile(r"(?<![A-Za-z0-9.])(?<![A-Za-z]-)-?\d+(?:,\d{3})*(?:\.\d+)?")
@@ -50,7 +50,7 @@ def evaluate_tasks(
     """Run `make_agent(tools)` on each task, with a fresh copy of the task's tables."""
     results = []
     for task in tasks:
-        world, meter = World(task.domain), Meter()
+        world, meter = World(task.domain, calculator), Meter()
         messages = _run(make_agent(world.tools), task.question, {"callbacks": [meter]})
         verdict = task_verdict(task, world, messages[-1])
         results.append(TaskResult(task, messages, verdict, meter.calls, meter.tokens))
@@ -92,27 +92,10 @@ def _mentions(text: str, fact: Any) -> bool:
 def load_tasks(path: Path | str | None = None) -> list[Task]:
     """The tasks of a JSON file that holds one domain or an array of them, or the course's own."""
     path = Path(path) if path else data_path("eval/tasks.json")
-    if not path.is_file():
-        raise CourseError("There is no file {path}.", path=path)
-    if path.stat().st_size > MAX_BYTES:
-        raise CourseError("{path} is over the limit of {limit} MB.", path=path, limit=MAX_BYTES // 1_000_000)
-    text = read_text(path)
-    if not text.lstrip().startswith(("[", "{")):
-        raise CourseError(
-            "{path} must hold JSON: one domain, or an array of them. See docs/tasks.md.", path=path
-        )
-    try:
-        one = text.lstrip().startswith("{")
-        domains = [Domain.model_validate_json(text)] if one else TypeAdapter(list[Domain]).validate_json(text)
-        tasks = [_task(d, entry, number) for d in domains for number, entry in enumerate(d.tasks, 1)]
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
-        cause = fault["msg"].removeprefix("Value error, ")
-        place = tr("{path}, at {field}", path=path, field=where.lstrip(".")) if where else path
-        raise CourseError(f"{place}: {cause}.") from None
-    except ValueError as error:
-        raise CourseError(f"{path}: {error}") from None
+    data, tasks = files.parse(files.read(path), path), []
+    for number, entry in enumerate(data if isinstance(data, list) else [data], 1):
+        domain = files.validated(Domain, entry, tr("Domain {number} of {path}", number=number, path=path))
+        tasks += [_task(domain, task, position, path) for position, task in enumerate(domain.tasks, 1)]
     if not tasks:
         raise CourseError("{path} holds no tasks.", path=path)
     if twice := [name for name, count in Counter(task.id for task in tasks).items() if count > 1]:
@@ -120,24 +103,18 @@ def load_tasks(path: Path | str | None = None) -> list[Task]:
     return tasks
 
 
-def _task(domain: Domain, entry: TaskEntry, number: int) -> Task:
+def _task(domain: Domain, entry: TaskEntry, number: int, path: Path) -> Task:
     """Make the task's own calls, to learn what they write. A task that cannot be done is refused here."""
-    name, world = entry.id or f"{domain.name}-{number}", World(domain)
+    name, world = entry.id or f"{domain.name}-{number}", World(domain, calculator)
     tools = {tool.name: tool for tool in domain.tools}
     for call in entry.calls:
+        about = {"path": path, "task": name, "tool": call.name}
         if call.name not in tools:
-            raise ValueError(
-                tr("the task {task} calls {tool}, which is not among its tools.", task=name, tool=call.name)
-            )
+            raise CourseError("{path}: the task {task} calls {tool}, which is not among its tools.", **about)
         try:
             world.run(tools[call.name], call.args)
         except ToolException as error:
-            raise ValueError(
-                tr(
-                    "in the task {task}, the call to {tool} fails. {error}",
-                    task=name,
-                    tool=call.name,
-                    error=error,
-                )
+            raise CourseError(
+                "{path}: in the task {task}, the call to {tool} fails. {error}", error=error, **about
             ) from None
     return Task(name, domain.split, entry.question, entry.calls, entry.answer, domain, world.changes)

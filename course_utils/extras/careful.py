@@ -17,15 +17,9 @@ from langchain_core.messages import (
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from course_runtime.schemas import declares, validator_of
+
 from ..errors import shorten
-from . import smollm2_judge
-from .schemas import validator_of
-from .smollm2_judge import EXAMPLES as EXAMPLES
-from .smollm2_judge import FLIGHTS as FLIGHTS
-from .smollm2_judge import JUDGE as JUDGE
-from .smollm2_judge import QUESTION as QUESTION
-from .smollm2_judge import SQUARE as SQUARE
-from .smollm2_judge import ask_judge as ask_judge
 
 Schemas = dict[str, dict[str, Any]]
 
@@ -82,9 +76,12 @@ def careful_caller(model: BaseChatModel, tools: Sequence[Any]) -> Runnable[Any, 
         aside: RunnableConfig = {**config, "tags": [*config.get("tags", []), "nostream"]}
         messages = convert_to_messages([given] if isinstance(given, str | BaseMessage) else given)
         reply = bound.invoke(messages, aside)
-        prompt = judge_prompt_for(model, messages, reply, schemas)
-        if prompt and says_no(model.invoke(prompt, aside).text):
-            return model.invoke(with_instruction(messages, NO_TOOL), config)
+        # A needless call usually comes alone, and straight after the request. A later round is a plan.
+        alone = len(reply.tool_calls) == 1 and isinstance(messages[-1], HumanMessage)
+        tool = schemas.get(reply.tool_calls[0]["name"]) if alone else None
+        if tool and says_no(model.invoke(judge_prompt(request_in(messages), tool), aside).text):
+            rules = [] if isinstance(messages[0], SystemMessage) else [SystemMessage(NO_TOOL)]
+            return model.invoke([*rules, *messages], config)
         if complaints := complaints_about(reply, schemas):
             return bound.invoke([*messages, reply, *complaints], config)
         return reply
@@ -92,27 +89,13 @@ def careful_caller(model: BaseChatModel, tools: Sequence[Any]) -> Runnable[Any, 
     return RunnableLambda(call_carefully, name="careful_caller")
 
 
-def judge_prompt(request: str, tool: dict[str, Any], *_: Any) -> list[BaseMessage]:
+def judge_prompt(request: str, tool: dict[str, Any]) -> list[BaseMessage]:
     """Few-shot examples, then the real question. Only the end changes, so a server reads the rest once."""
     messages: list[BaseMessage] = [SystemMessage(JUDGE_RULES)]
     for about, asked, answer in JUDGE_EXAMPLES:
         messages += [HumanMessage(JUDGE_QUESTION.format(tool=about, request=asked)), AIMessage(answer)]
     about = f"{tool['name']}: {shorten(tool.get('description', ''), 400)}"
     return [*messages, HumanMessage(JUDGE_QUESTION.format(tool=about, request=request))]
-
-
-def judge_prompt_for(
-    model: BaseChatModel, messages: list[BaseMessage], reply: AIMessage, schemas: Schemas
-) -> list[BaseMessage] | None:
-    """What to ask the judge about this reply, or None if the reply is not one to judge."""
-    known = [schemas[call["name"]] for call in reply.tool_calls if call["name"] in schemas]
-    if not known or not isinstance(messages[-1], HumanMessage):  # a later round is part of a plan
-        return None
-    if smollm2_judge.is_smollm2(model):
-        return smollm2_judge.ask_judge(request_in(messages), known)
-    if len(reply.tool_calls) > 1:  # a needless call usually comes alone
-        return None
-    return judge_prompt(request_in(messages), known[0])
 
 
 def says_no(text: str) -> bool:
@@ -127,18 +110,15 @@ def request_in(messages: list[BaseMessage]) -> str:
     return f'(after "{shorten(earlier[-1], 200)}") {last}' if earlier else last
 
 
-def with_instruction(messages: list[BaseMessage], instruction: str) -> list[BaseMessage]:
-    """The caller's own system prompt, if there is one, stands."""
-    return messages if isinstance(messages[0], SystemMessage) else [SystemMessage(instruction), *messages]
-
-
 def fault_in(call: ToolCall, schemas: Schemas) -> str | None:
     """What is wrong with a call, judged by its tool's JSON schema."""
     if call["name"] not in schemas:
         return f"There is no tool called {call['name']}. Choose from {', '.join(schemas)}."
     schema = schemas[call["name"]].get("parameters") or {}
-    if "properties" in schema:
-        schema = {"additionalProperties": False} | schema
+    if "properties" in schema and "additionalProperties" not in schema:  # refuse an invented argument
+        own = schema["properties"] or {}
+        others = [name for name in call["args"] if name not in own and declares(schema, name)]
+        schema = {"additionalProperties": False} | schema | {"properties": own | dict.fromkeys(others, {})}
     validator = validator_of(schema)
     faults = validator.iter_errors(call["args"]) if validator else []
     return " ".join(f"{'.'.join(map(str, f.path)) or 'arguments'}: {f.message}." for f in faults) or None

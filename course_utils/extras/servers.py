@@ -1,51 +1,17 @@
 """Running a script as a web server for as long as a lesson needs it, and saying why a server died."""
 
-import atexit
-import os
 import re
-import socket
-import subprocess
-import sys
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from importlib.machinery import SourceFileLoader
+from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
-from typing import Self
 from uuid import uuid4
 
-import psutil
-
-from course_runtime.files import write_whole
+from course_runtime.errors import Failure
+from course_runtime.scripts import Server, start
 
 from ..errors import CourseError, redact, shorten
 from ..language import tr
 from ..paths import scratch
-
-
-@dataclass
-class Server:
-    log: Path
-    process: subprocess.Popen[bytes] = field(repr=False)
-    url: str = ""
-
-    def stop(self) -> None:
-        """Stop the server and wait until it has gone. Stopping it twice is harmless."""
-        self.process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(5)
-        self.process.kill()
-        self.process.wait()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.stop()
-
 
 _started: dict[Path, Server] = {}
 
@@ -67,38 +33,11 @@ def start_server(path: Path | str, app: str = "app", *, timeout: float = 120) ->
     if path in _started:
         _started.pop(path).stop()
     log = scratch(f"{path.stem}-{uuid4().hex[:8]}.log")
-    address = log.with_suffix(".url")
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            [sys.executable, "-u", "-m", __name__, str(path), app, str(address), str(os.getpid())],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env=os.environ | {"PYTHONIOENCODING": "utf-8"},
-            start_new_session=True,  # so that interrupting a cell does not interrupt the server
-        )
-    server = _started[path] = Server(log, process)
-    atexit.register(server.stop)
-    deadline = time.monotonic() + timeout
     try:
-        while not address.exists():
-            if process.poll() is not None:
-                raise CourseError(
-                    "{script} stopped before it was ready. {log}", script=path.name, log=_end_of(log)
-                )
-            if time.monotonic() > deadline:
-                raise CourseError(
-                    "{script} was not ready after {seconds:g} seconds. {log}",
-                    script=path.name,
-                    seconds=timeout,
-                    log=_end_of(log),
-                )
-            time.sleep(0.05)
-    except BaseException:
-        server.stop()
-        raise
-    server.url = address.read_text(encoding="utf-8")
-    return server
+        _started[path] = start(path, app, log, timeout)
+    except Failure as failure:
+        raise CourseError(f"{tr(failure.text, **failure.values)} {_end_of(log)}") from None
+    return _started[path]
 
 
 @contextmanager
@@ -124,43 +63,3 @@ def _end_of(log: Path) -> str:
     text = re.sub(r'(?<=File ")[^"\n]*[/\\]', "", text)  # the folders in a traceback
     lines = [shorten(line, 300) for line in text.strip().splitlines()[-12:]]
     return "\n  ".join([tr("The end of its log:"), *lines]) if lines else tr("Its log is empty.")
-
-
-def _exit_with(parent: int) -> None:
-    """A killed kernel cannot stop its servers, so each server watches for that itself."""
-    with suppress(psutil.NoSuchProcess):
-        kernel = psutil.Process(parent)
-        while kernel.is_running() and kernel.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.25)
-    os._exit(0)
-
-
-def _serve(path: str, app: str, address: str, parent: str) -> None:
-    """The server's own process."""
-    threading.Thread(target=_exit_with, args=[int(parent)], daemon=True).start()
-    sys.argv, sys.path[0] = [path], str(Path(path).parent)  # as `python script.py` would set them
-    script = sys.modules["served_script"] = ModuleType("served_script")
-    script.__file__ = path
-    sys.dont_write_bytecode = True  # the script may lie in the installed package, which is never written to
-    SourceFileLoader(script.__name__, path).exec_module(script)
-    if not hasattr(script, app):
-        sys.exit(
-            tr("{script} must define `{app}`, such as {app} = FastAPI().", script=Path(path).name, app=app)
-        )
-
-    import uvicorn
-
-    # Port 0 asks the system for a free port. The socket is never let go, so nobody else can take it.
-    listener = socket.create_server(("127.0.0.1", 0))
-
-    class Announcing(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            if self.started:
-                write_whole(Path(address), f"http://127.0.0.1:{listener.getsockname()[1]}")
-
-    Announcing(uvicorn.Config(getattr(script, app), timeout_graceful_shutdown=2)).run([listener])
-
-
-if __name__ == "__main__":
-    _serve(*sys.argv[1:])

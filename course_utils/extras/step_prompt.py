@@ -79,7 +79,8 @@ def tool_line(tool: Json) -> str:
         about = rest.pop("description", "")
         kind = rest["type"] if rest.keys() == {"type"} else as_json(rest)
         optional = "" if name in tool["parameters"].get("required", []) else "optional "
-        arguments.append(f"{name}: {optional}{kind}" + f" ({about})" * bool(about))
+        note = f" ({about})" if about else ""
+        arguments.append(f"{name}: {optional}{kind}{note}")
     return " ".join(f"- {tool['name']}({', '.join(arguments)}): {tool.get('description', '')}".split())
 
 

@@ -3,19 +3,26 @@
 import json
 from collections import Counter
 from copy import deepcopy
-from functools import partial
 from typing import Any, Literal
 from unicodedata import normalize
 
+from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
-from pydantic import Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from ..extras.schemas import validator_of
-from ..language import tr
-from ..tools.calculator import calculator
-from .cases import ExpectedCall, Strict
+from .errors import Invalid
+from .schemas import validator_of
 
 Row = dict[str, Any]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class ExpectedCall(Strict):
+    name: str
+    args: Row = {}
 
 
 class TableTool(Strict):
@@ -35,13 +42,11 @@ class TableTool(Strict):
     @model_validator(mode="after")
     def _is_complete(self) -> "TableTool":
         if not validator_of(self.parameters):
-            raise ValueError(tr("the arguments of {tool} are not valid JSON Schema", tool=self.name))
+            raise Invalid("the arguments of {tool} are not valid JSON Schema", tool=self.name)
         if self.action == "calculate" and list(self.arguments) != ["expression"]:
-            raise ValueError(tr("{tool} must have one argument, called expression", tool=self.name))
+            raise Invalid("{tool} must have one argument, called expression", tool=self.name)
         if self.action in ("update", "delete") and not (self.match and {*self.match} <= {*self.arguments}):
-            raise ValueError(
-                tr("{tool} needs match, a list of its arguments that choose the row", tool=self.name)
-            )
+            raise Invalid("{tool} needs match, a list of its arguments that choose the row", tool=self.name)
         return self
 
 
@@ -62,25 +67,19 @@ class Domain(Strict):
     @model_validator(mode="after")
     def _tools_fit_tables(self) -> "Domain":
         if len({tool.name for tool in self.tools}) < len(self.tools):
-            raise ValueError(tr("two tools have the same name"))
+            raise Invalid("two tools have the same name")
         for tool in self.tools:
             if tool.action != "calculate" and tool.table not in self.tables:
-                raise ValueError(
-                    tr(
-                        "the table {table!r} of {tool} is not among the tables",
-                        table=tool.table,
-                        tool=tool.name,
-                    )
+                raise Invalid(
+                    "the table {table!r} of {tool} is not among the tables", table=tool.table, tool=tool.name
                 )
             columns = {column for row in self.tables.get(tool.table, []) for column in row}
             if columns and (unknown := {*tool.arguments, *tool.set, *tool.returns} - columns):
-                raise ValueError(
-                    tr(
-                        "{tool} uses {column}, which is not a column of {table}",
-                        tool=tool.name,
-                        column=min(unknown),
-                        table=tool.table,
-                    )
+                raise Invalid(
+                    "{tool} uses {column}, which is not a column of {table}",
+                    tool=tool.name,
+                    column=min(unknown),
+                    table=tool.table,
                 )
         return self
 
@@ -95,7 +94,8 @@ def plain(value: Any) -> str:
 class World:
     """A fresh copy of a domain's tables. `changes` counts everything that its tools have written."""
 
-    def __init__(self, domain: Domain) -> None:
+    def __init__(self, domain: Domain, calculator: BaseTool) -> None:
+        self.calculator = calculator
         self.tables = {name: dict(enumerate(deepcopy(rows))) for name, rows in domain.tables.items()}
         self.changes: Counter[tuple[Any, ...]] = Counter()
         self.tools: list[BaseTool] = [self._build(tool) for tool in domain.tools]
@@ -104,15 +104,15 @@ class World:
         def run(**args: Any) -> str:
             return self.run(tool, args)
 
-        build = partial(StructuredTool, args_schema=tool.parameters, handle_tool_error=True)
-        return build(name=tool.name, description=tool.description, func=run)
+        about = tool.model_dump(include={"name", "description"})
+        return StructuredTool(**about, args_schema=tool.parameters, func=run, handle_tool_error=True)
 
     def run(self, tool: TableTool, args: Row) -> str:
         schema = tool.parameters | {"additionalProperties": False}
         if fault := next(validator_of(schema).iter_errors(args), None):
             raise ToolException(f"Invalid arguments: {fault.message}.")
         if tool.action == "calculate":
-            result = calculator.invoke({"type": "tool_call", "id": "1", "name": "calculator", "args": args})
+            result = self.calculator.invoke(ToolCall(type="tool_call", id="1", name=tool.name, args=args))
             if result.status == "error":
                 raise ToolException(result.text)
             return result.text

@@ -39,8 +39,20 @@ def _validator_of(text: str, **rules: Rule) -> Any:
 def _where_possible(rule: Rule) -> Rule:
     """Skip a rule that cannot be applied here: a pattern in JavaScript's syntax, or a $ref to elsewhere."""
 
-    def check(*given: Any) -> Iterator[Any]:
+    def check(validator: Any, wanted: Any, value: Any, schema: dict[str, Any]) -> Iterator[Any]:
+        if value is None and schema.get("nullable") is True:  # how OpenAPI 3.0 and Gemini allow null
+            return
         with suppress(re.error, Unresolvable):
-            yield from rule(*given) or ()
+            yield from rule(validator, wanted, value, schema) or ()
 
     return check
+
+
+def declares(schema: Any, name: str) -> bool:
+    """Whether a schema, or one that it is composed of, names this property. One behind a $ref may."""
+    if isinstance(schema, list):
+        return any(declares(part, name) for part in schema)
+    if not isinstance(schema, dict):
+        return False
+    parts = [schema.get(keyword) for keyword in ("allOf", "anyOf", "oneOf", "then", "else")]
+    return name in (schema.get("properties") or {}) or "$ref" in schema or declares(parts, name)
