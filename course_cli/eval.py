@@ -3,16 +3,18 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from statistics import mean
 from typing import TypeVar
 
 from tqdm import tqdm
 
+from course_runtime import reasons
 from course_runtime.schemas import validator_of
 from course_utils import failures, models, session, settings
 from course_utils.display import signature
-from course_utils.errors import UNRECORDED, CourseError, shorten
+from course_utils.errors import CourseError, shorten
 from course_utils.evaluation import Case, Result, evaluate, interval, load_cases
 from course_utils.evaluation.tasks import Task, TaskResult, evaluate_tasks, load_tasks
 from course_utils.extras.careful import careful_caller
@@ -105,7 +107,7 @@ def score(scorer: Callable[[list[Item]], list[Scored]], items: list[Item], unit:
         try:
             results += scorer([item])
         except (Exception, KeyboardInterrupt) as error:
-            if recording and UNRECORDED in str(error):
+            if recording and reasons.answer(error)[0] == HTTPStatus.BAD_REQUEST:  # it was not recorded
                 continue
             print(*map(printable, table(results, unit)), sep="\n")
             why = printable(failures.explain(error)) if isinstance(error, Exception) else tr("Interrupted.")
