@@ -251,7 +251,7 @@ def test_under_recorded_plus_no_reply_is_replayed(monkeypatch, capsys):
         about = Recording(model="ollama:silent")
 
         def reply(self, request):
-            yield from replayed({"content": "Live words."})
+            yield from replayed({"content": "Live words.", "input_tokens": 9, "output_tokens": 3})
 
     monkeypatch.setenv("COURSE_MODEL", "recorded+ollama:silent")
     monkeypatch.setattr(session, "live_source", lambda provider, name: Silent())
