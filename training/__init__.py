@@ -1,0 +1,1 @@
+"""Training a LoRA adapter for the reference model on a CPU. README.md in this folder is the manual."""
