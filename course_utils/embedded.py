@@ -88,7 +88,10 @@ def fetch(name: str, *, may_build: bool = False) -> Path:
     except DownloadRefused:
         if name:
             raise
-    print(tr("Hugging Face refused the prebuilt model. Building it here takes a download of 6.2 GB."))
+    print(
+        tr("Hugging Face refused the prebuilt model. Building it here takes a download of 6.2 GB."),
+        flush=True,
+    )
     if not (may_build or _agrees()):
         raise CourseError(
             "Nothing was downloaded. To download 6.2 GB and build the model, run `{command}`.",
@@ -100,7 +103,7 @@ def fetch(name: str, *, may_build: bool = False) -> Path:
 def _agrees() -> bool:
     if sys.stdin.isatty() or "ipykernel" in sys.modules:
         with suppress(EOFError, OSError, NotImplementedError):  # the last: a kernel with no front end
-            return input(tr("Download it now? [y/N] ")).strip().lower() in ("y", "yes")
+            return input(tr("Download 6.2 GB now? [y/N] ")).strip().lower() in ("y", "yes")
     return False
 
 

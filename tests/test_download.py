@@ -106,7 +106,7 @@ def test_where_nobody_can_be_asked_the_large_download_does_not_start(hub, pull, 
 def test_a_terminal_is_asked(hub, pull, refused, monkeypatch, typed, status):
     monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
-    assert "6.2 GB.\nDownload it now?" in pull("local", status=status)
+    assert "6.2 GB.\nDownload 6.2 GB now?" in pull("local", status=status)
     assert bool(hub.downloads()) == bool(found()) == (status == 0)
 
 

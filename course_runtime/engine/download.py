@@ -49,9 +49,9 @@ class _File:
         return self.size - (self.draft.stat().st_size if self.draft.exists() else 0)
 
 
-def progress(*steps: Any, **options: Any) -> Any:
+def progress(steps: Any = None, **options: Any) -> Any:
     """A text bar, which works in a terminal and in every notebook."""
-    return tqdm(*steps, file=sys.stdout, mininterval=1, **options)
+    return tqdm(steps, file=sys.stdout, mininterval=1, **options)
 
 
 def sha256(path: Path) -> str:
