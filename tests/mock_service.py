@@ -10,8 +10,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from course_runtime import http_client
 from course_utils import call
-from course_utils.tools import fetch, papers
+from course_utils.tools import papers
 
 KEY = "tvly-a1b2c3d4e5f6"
 
@@ -75,9 +76,9 @@ def live_fixture(monkeypatch):
     monkeypatch.setenv("COURSE_SERVICES", "live")
     monkeypatch.setenv("TAVILY_API_KEY", KEY)
     clock = SimpleNamespace(sleep=server.waits.append, monotonic=lambda: time.monotonic() + sum(server.waits))
-    monkeypatch.setattr(fetch, "time", clock)
+    monkeypatch.setattr(http_client, "time", clock)
     monkeypatch.setattr(papers, "time", clock)
-    monkeypatch.setattr(papers, "session", papers.PoliteSession())
+    monkeypatch.setattr(papers, "cache", {})
     server.clock = clock
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server

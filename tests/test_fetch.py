@@ -78,6 +78,13 @@ def test_a_long_wait_is_reported_and_not_cut_short(live, header):
     assert (len(live.seen), live.waits) == (1, [])
 
 
+def test_a_dropped_connection_does_not_quote_the_address(live):
+    live.replies = [lambda handler: None]
+    with pytest.raises(ToolException, match="connection to It failed") as caught:
+        fetch.fetch("It", live.url, params={"key": "not-in-the-environment"})
+    assert "not-in-the-environment" not in str(caught.value)
+
+
 def test_a_malformed_address_is_not_quoted():
     with pytest.raises(ToolException) as caught:
         fetch.fetch("It", f"no-scheme?key={KEY}")

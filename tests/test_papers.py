@@ -7,10 +7,11 @@ from itertools import pairwise
 import pytest
 from mock_service import live_fixture, reply, use  # noqa: F401
 
+from course_runtime import turns
 from course_runtime.samples import arxiv as sample_arxiv
 from course_runtime.wire import Request
 from course_utils.sample_rows import samples
-from course_utils.tools import arxiv_search, turns
+from course_utils.tools import arxiv_search
 from course_utils.tools.papers import find_ids
 
 FEED = sample_arxiv.query(Request({"id_list": "1706.03762"}, {}, ""), samples("papers")).body
@@ -175,7 +176,7 @@ def test_the_kernels_of_a_class_share_one_limit(live):
 
 @needs_flock
 def test_a_turn_that_never_comes_is_an_error(live, monkeypatch):
-    with turns.turn("arXiv"):
+    with turns.turn():
         monkeypatch.setattr(turns, "PATIENCE", 0)
         message = use(arxiv_search, "attention")
     assert message.status == "error" and "are using arXiv" in message.text and not live.seen

@@ -6,7 +6,7 @@ import requests
 from langchain_tavily import TavilySearch
 
 from course_utils import service
-from course_utils.paths import samples
+from course_utils.sample_rows import samples
 
 
 def get(name, /, **params):

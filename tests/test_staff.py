@@ -1,8 +1,6 @@
 import json
-import sqlite3
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from mock_service import use
@@ -11,11 +9,19 @@ from course_utils import sample_rows
 from course_utils.tools import get_team_members, staff
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    odd = tmp_path / "내 폴더 #1 100%"
-    odd.mkdir()
-    monkeypatch.setattr(staff, "scratch", lambda name: odd / name)
+@pytest.fixture
+def add(tmp_path, monkeypatch):
+    """Adds people, each a name and a team, to a copy of the sample file."""
+    path = tmp_path / "staff.jsonl"
+    path.write_bytes(sample_rows.data_path("samples/staff.jsonl").read_bytes())
+    monkeypatch.setattr(sample_rows, "data_path", lambda name: path)
+
+    def append(*people):
+        with path.open("a", encoding="utf-8") as file:
+            for name, team in people:
+                print(json.dumps({"name": name, "team": team, "role": "intern"}), file=file)
+
+    return append
 
 
 @pytest.mark.parametrize(
@@ -50,18 +56,37 @@ def test_an_unknown_team_is_not_an_empty_one(team):
     assert "Finn Fictional" in use(get_team_members, "sales").text
 
 
-def test_added_rows_are_found_at_once_and_replace_nobody(tmp_path, monkeypatch):
-    path = tmp_path / "staff.jsonl"
-    path.write_bytes(sample_rows.data_path("samples/staff.jsonl").read_bytes())
-    monkeypatch.setattr(sample_rows, "data_path", lambda name: path)
+def test_added_rows_are_found_at_once_and_replace_nobody(add):
     assert "Nobody" in use(get_team_members, "design").text
-    with path.open("a", encoding="utf-8") as file:
-        for name, team in [("Ada Example", "Design"), ("Ida", "디자인팀"), ("Jo", "R&D Team")]:
-            print(json.dumps({"name": name, "team": team, "role": "intern"}), file=file)
+    add(("Ada Example", "Design"), ("Ida", "디자인팀"), ("Jo", "R&D Team"))
     assert "team: Ada Example (intern), Ida (intern)." in use(get_team_members, "design").text
     assert "Ada Example (team lead)" in use(get_team_members, "development").text
-    assert use(get_team_members, "r&d").text.startswith("The r&d team: Jo (intern).")
-    assert "marketing, r&d, sales" in use(get_team_members, "legal").text
+    assert use(get_team_members, "r&d").text.startswith("The R&D Team team: Jo (intern).")
+    assert "marketing, R&D Team, sales" in use(get_team_members, "legal").text
+
+
+def test_each_team_is_found_as_it_was_typed(add):
+    teams = [
+        "C",
+        "C++",
+        "C#",
+        "재무팀",
+        "Team A",
+        "Team B",
+        "A/B tests",
+        ".NET",
+        "Team",
+        "팀",
+        "디자인팀",
+        "🚀",
+    ]
+    add(*((f"P{number}", team) for number, team in enumerate(teams)))
+    for number, team in enumerate(teams):
+        assert use(get_team_members, team).text.startswith(f"The {team} team: P{number} (intern). Source")
+        assert staff.team_name(team) == team  # lesson 11 looks this up in its own table
+    others = ["the c++ team", "재무", "재무 팀", "team a", "the Team B"]
+    assert [staff.team_name(team) for team in others] == ["C++", "재무팀", "재무팀", "Team A", "Team B"]
+    assert use(get_team_members, "F#").status == "error"
 
 
 @pytest.mark.parametrize("team", ["", " % ", "x" * 101, ["sales"]])
@@ -69,20 +94,13 @@ def test_bad_names_are_refused(team):
     assert use(get_team_members, team).status == "error"
 
 
-def test_parallel_first_calls_make_one_directory():
+def test_parallel_calls_agree():
     with ThreadPoolExecutor(8) as pool:
         (text,) = set(pool.map(lambda team: use(get_team_members, team).text, ["sales"] * 8))
     assert text.count("Finn Fictional") == 1
 
 
-def test_a_damaged_directory_is_not_an_empty_team():
-    staff.staff_database().write_bytes(b"not a database" * 100)
-    message = use(get_team_members, "sales")
-    assert message.status == "error" and "could not be read" in message.text
-
-
-def test_a_long_list_says_that_it_is_cut():
-    with closing(sqlite3.connect(staff.staff_database())) as db, db:
-        db.executemany("INSERT INTO staff VALUES (?, 'big', 'tester')", [(f"P{n}",) for n in range(25)])
+def test_a_long_list_says_that_it_is_cut(add):
+    add(*((f"P{number}", "big") for number in range(25)))
     text = use(get_team_members, "big").text
-    assert text.count("(tester)") == 20 and "and 5 more" in text
+    assert text.count("(intern)") == 20 and "and 5 more" in text

@@ -1,3 +1,6 @@
+import re
+import unicodedata
+
 import pytest
 from mock_service import live_fixture, reply, use  # noqa: F401
 
@@ -73,11 +76,11 @@ def test_a_region_that_cannot_be_checked_is_pointed_out(monkeypatch):
         "Atlantis",
         "아틀란티스",
         "Paris, Texas",
-        "Seoul&count=0",
         "Paris, TX",
         "Paris TX",
         "Paris, Texas, France",
     ]
+    + ["Kansas", "Mexico", "Washington, D.C.", "Lodz"]
     + ["San", "San Diego", "San, California", "샌프란", "광주, 경기도", "경기도 광주", "Seoul, North Korea"]
     + [
         "London, Ontario",
@@ -114,20 +117,118 @@ def test_the_state_counts_for_more_than_the_country(live):
 
 
 def geocoder(*places):
-    """Open-Meteo's rule: the first `count` places with a name, or another name, that starts as asked."""
+    """Open-Meteo's rules: the first `count` places with a name, or another name, that starts as asked.
+
+    It ignores case and accents, but ł and ø are letters of their own. It lists countries, and no states.
+    A place is its country, its region and its names, and then any other fields.
+    """
+
+    def fold(name):
+        return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name.lower()))
 
     def answer(handler):
         query = handler.server.seen[-1].query
         if "name" not in query:
             return reply({"current": {"time": "2026-01-02T03:15", "temperature_2m": 1}})(handler)
-        found = [
-            {"name": names[0], "admin1": region, "country_code": code, "latitude": 0, "longitude": 0}
-            for code, region, *names in places
-            if any(name.lower().startswith(query["name"].lower()) for name in names)
-        ][: int(query["count"])]
+        found = []
+        for code, region, *names in places:
+            fields = names.pop() if isinstance(names[-1], dict) else {}
+            if any(fold(name).startswith(fold(query["name"])) for name in names):
+                place = {"name": names[0], "admin1": region, "country_code": code}
+                found.append(place | {"latitude": 0, "longitude": 0} | fields)
+        del found[int(query["count"]) :]
         return reply({"generationtime_ms": 1} | ({"results": found} if found else {}))(handler)
 
     return answer
+
+
+WORLD = geocoder(
+    ("US", "Missouri", "Kansas City", {"population": 475_000}),
+    ("US", "Kansas", "Kansas City", {"population": 150_000}),
+    ("US", "Illinois", "Kansas", {"population": 700}),
+    ("US", "Oklahoma", "Oklahoma City", {"feature_code": "PPLA"}),
+    ("US", "Iowa", "Nevada", {"feature_code": "PPLA2"}),
+    ("US", "New York", "New York City", {"population": 8_000_000}),
+    ("GE", "", "Georgia", {"feature_code": "PCLI", "population": 3_700_000}),
+    ("FR", "", "France", {"feature_code": "PCLI", "population": 67_000_000}),
+    ("LU", "", "Luxembourg", {"feature_code": "PCLI"}),
+    ("LU", "Luxembourg", "Luxembourg", {"feature_code": "PPLC"}),
+    ("CA", "Quebec", "Québec", {"feature_code": "PPLA"}),
+    ("AT", "Vienna", "Vienna", "Wien", {"feature_code": "PPLC"}),
+    ("PL", "Łódź Voivodeship", "Łódź", "Lodz"),
+    ("NO", "Troms", "Tromsø"),
+    ("GB", "England", "Brighton and Hove"),
+    ("KR", "Seoul", "Seoul"),
+    ("JP", "Tokyo", "Tokyo"),
+)
+
+
+@pytest.mark.parametrize(
+    ("city", "place"),
+    [
+        ("Kansas City", "Kansas City, Missouri"),
+        ("Kansas City, Kansas", "Kansas City, Kansas"),
+        ("Kansas, Illinois", "Kansas, Illinois"),
+        ("New York", "New York City"),
+        ("Luxembourg", "Luxembourg"),
+        ("Quebec", "Québec"),
+        ("Wien", "Vienna"),
+        ("Lodz", "Łódź"),
+        ("Lodz Poland", "Łódź"),
+        ("Łódź, PL", "Łódź"),
+        ("Brighton and Hove", "Brighton and Hove"),
+    ],
+)
+def test_live_cities_that_look_like_something_else(live, city, place):
+    live.replies = [WORLD]
+    assert use(get_weather, city).text.startswith(f"{place}: 1.0 °C")
+
+
+@pytest.mark.parametrize(
+    "area", ["Kansas", "kansas, USA", "프랑스", "Oklahoma", "Nevada", "Texas", "Georgia", "France"]
+)
+def test_a_state_or_country_is_not_a_city(live, area):
+    live.replies = [WORLD]
+    message = use(get_weather, area)
+    assert message.status == "error" and "names a country, state or province" in message.text
+
+
+@pytest.mark.parametrize("name", ["Washington", "Washington D.C."])
+@pytest.mark.parametrize("region", ["District of Columbia", "Washington, D.C."])
+def test_washington_dc_however_either_side_writes_it(live, name, region):
+    capital = ("US", region, name, {"feature_code": "PPLC"})
+    live.replies = [geocoder(("US", "Utah", "Washington"), capital)]
+    for city in ("Washington, D.C.", "Washington DC", "washington d.c.", "Washington, DC, USA"):
+        text = use(get_weather, city).text
+        assert text.startswith(name) and "1.0 °C" in text and "Utah" not in text, city
+
+
+@pytest.mark.parametrize(
+    "cities", ["Seoul and Tokyo", "Seoul & Tokyo", "Seoul/Tokyo", "서울과 도쿄", "Seoul, Tokyo"]
+)
+@pytest.mark.parametrize("services", ["sample", "live"])
+def test_two_cities_are_asked_for_one_at_a_time(request, cities, services):
+    if services == "live":
+        request.getfixturevalue("live").replies = [WORLD]
+    message = use(get_weather, cities)
+    assert message.status == "error" and "one city" in message.text
+
+
+def test_a_spelling_that_the_live_service_lacks(live):
+    live.replies = [WORLD]
+    assert "no city called 'Tromso'. Check the spelling" in use(get_weather, "Tromso").text
+
+
+def test_an_added_city_is_found_without_its_special_letters(monkeypatch):
+    rows = [samples("cities")[0] | {"name": "Łódź", "country": "Poland", "country_code": "PL"}]
+    monkeypatch.setattr(sample_rows, "parse_rows", lambda text, path: rows)
+    assert use(get_weather, "Lodz").text.startswith("Łódź, Poland: ")
+
+
+def test_a_name_stays_one_parameter(live):
+    live.replies = [WORLD]
+    assert use(get_weather, "Seoul&count=0").status == "error"
+    assert live.seen[0].query == {"name": "Seoul&count=0", "count": "10", "language": "en"}
 
 
 @pytest.mark.parametrize(

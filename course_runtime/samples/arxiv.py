@@ -6,8 +6,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from ..wire import Request, Response
-from .keywords import search
 from .rows import ARXIV_ID, Rows
+from .subjects import about
 
 NAMESPACES = {
     "xmlns": "http://www.w3.org/2005/Atom",
@@ -26,8 +26,8 @@ def query(request: Request, papers: Rows) -> Response:
         papers = [p | {"id": id} for id in ids for p in papers if _has(p, id)]
     words = re.sub(r"\b(ti|au|abs|cat|all):|\b(AND|OR)\b", " ", request.query.get("search_query", ""))
     if words.strip() or not ids:
-        texts = [(p["title"], " ".join([p["summary"], p["category"], *p["authors"]])) for p in papers]
-        papers = [papers[number] for number in search(words, texts)]
+        texts = tuple((p["title"], " ".join([p["summary"], p["category"], *p["authors"]])) for p in papers)
+        papers = [papers[number] for number in about(words, texts)]
     if request.query.get("sortBy", "relevance") != "relevance":
         papers.sort(key=lambda p: p["published"], reverse=request.query.get("sortOrder") != "ascending")
     start, size = int(request.query.get("start", 0)), int(request.query.get("max_results", 10))

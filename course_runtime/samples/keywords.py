@@ -1,10 +1,11 @@
-"""Keyword search over a few texts, in English or Korean, with SQLite's full-text index."""
+"""A keyword index over texts in English or Korean. SQLite's full-text search does the work."""
 
 import re
 import sqlite3
+import threading
 import unicodedata
-from contextlib import closing
-from itertools import takewhile
+import weakref
+from functools import lru_cache
 
 WORD = re.compile(r"[가-힣]+|[^\W_가-힣]+")  # "LangGraph는" is two words
 FILLER = re.compile(
@@ -18,88 +19,61 @@ ASKING = re.compile(
     r"|overview|summary|explain|describe|define|definition|meaning|latest|recent|should|could|would"
     r"|there|have|has|will|누가|누구\w*|얼마\w*|왜|몇|논문\w*|[가-힣]+[요까니냐줘야])\b"
 )
+# Unicode does not split these into a letter and an accent.
+LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ı": "i", "ħ": "h", "æ": "ae", "œ": "oe"})
+MAX_TERMS = 100  # of a query
+
+Texts = tuple[tuple[str, str], ...]  # each is a title and a body
 
 
 def folded(text: str) -> str:
     """Text without its case, accents or extra spaces."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return " ".join(unicodedata.normalize("NFC", plain).split())
+    return " ".join(unicodedata.normalize("NFC", plain).translate(LETTERS).split())
+
+
+def words(text: str) -> list[str]:
+    return [word for word in WORD.findall(folded(text)) if not FILLER.fullmatch(word)]
+
+
+def keywords(query: str) -> set[str]:
+    """The words that say what a query is looking for."""
+    return set(words(ASKING.sub(" ", folded(query))) or words(query))
 
 
 def terms(text: str) -> list[str]:
     """The words to match. Korean particles stick to the end of a word, so its beginnings count too."""
     found = []
-    for word in WORD.findall(folded(text)):
-        if not FILLER.fullmatch(word):
-            korean = "가" <= word[0] <= "힣"
-            found += [word, *(word[:end] for end in range(2, min(len(word), 12)) if korean)]
-            if korean and len(word) == 2 and FILLER.fullmatch(word[1]):
+    for word in words(text):
+        found.append(word)
+        if "가" <= word[0] <= "힣":
+            found += [word[:end] for end in range(2, min(len(word), 12))]
+            if len(word) == 2 and FILLER.fullmatch(word[1]):
                 found.append(word[0])
     return found
 
 
-def search(query: str, texts: list[tuple[str, str]]) -> list[int]:
-    """The positions of the texts that share words with the query, best first, if one is about it."""
-    ranked = _ranked(query, texts)
-    about = _about(query, texts) if ranked else set()
-    ranked.sort(key=lambda number: number not in about)
-    return ranked if about else []
+class Index:
+    def __init__(self, texts: Texts) -> None:
+        self.lock = threading.Lock()  # parallel tool calls share the connection
+        self.db = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, self.db.close)
+        self.db.execute("CREATE VIRTUAL TABLE texts USING fts5(title, body, tokenize=porter)")
+        rows = ((" ".join(terms(title)), " ".join(terms(body))) for title, body in texts)
+        self.db.executemany("INSERT INTO texts VALUES (?, ?)", rows)
+
+    def search(self, query: str) -> list[int]:
+        """The positions of the texts that share a word with the query, by BM25. A title counts fivefold."""
+        wanted = list(dict.fromkeys(terms(query)))[:MAX_TERMS]
+        if not wanted:
+            return []
+        sql = "SELECT rowid - 1 FROM texts WHERE texts MATCH ? ORDER BY round(bm25(texts, 5, 1), 6), rowid"
+        with self.lock:
+            hits = self.db.execute(sql, [" OR ".join(f'"{term}"' for term in wanted)])
+            return [position for (position,) in hits]
 
 
-def _ranked(query: str, texts: list[tuple[str, str]]) -> list[int]:
-    """The positions of the texts that share a word with the query. A word in the title counts fivefold."""
-    wanted = list(dict.fromkeys(terms(query)))[:100]
-    if not wanted:
-        return []
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.execute("CREATE VIRTUAL TABLE texts USING fts5(title, body, tokenize=porter)")
-        db.executemany(
-            "INSERT INTO texts VALUES (?, ?)", ([" ".join(terms(part)) for part in text] for text in texts)
-        )
-        hits = db.execute(
-            "SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY round(bm25(texts, 5, 1), 6), rowid",
-            (" OR ".join(f'"{term}"' for term in wanted),),
-        )
-        return [number - 1 for (number,) in hits]
-
-
-def _about(query: str, texts: list[tuple[str, str]]) -> set[int]:
-    """The positions of the texts that have most of the query's words, or whose subject the query names.
-
-    A subject is a whole part of the title, such as "LoRA" in "LoRA: Low-Rank Adaptation". It can also be
-    the title's words that open the title or the text ("The workshop is..."), if no other title has them.
-    """
-    stem = _stems({term for text in [(query,), *texts] for part in text for term in terms(part)})
-
-    def words(text: str) -> list[frozenset[str]]:
-        """Each word, as the set of its forms."""
-        forms = (frozenset(stem.get(t, t) for t in terms(word)) for word in WORD.findall(folded(text)))
-        return [word for word in forms if word]
-
-    def has_all(wanted: list[frozenset[str]], among: set[str]) -> bool:
-        return bool(wanted) and all(word & among for word in wanted)
-
-    asked = set().union(*words(query))
-    needed = set(words(ASKING.sub(" ", folded(query))) or words(query))
-    titles = [set().union(*words(title)) for title, _ in texts]
-    found = set()
-    for number, (title, text) in enumerate(texts):
-        own = titles[number].union(*words(text))
-        starts = (words(re.split(r"(?i) is ", part)[0]) for part in (title, text))
-        openings = (list(takewhile(titles[number].intersection, start)) for start in starts)
-        if (
-            sum(bool(word & own) for word in needed) > len(needed) / 2
-            or any(has_all(words(part), asked) for part in re.split("[:,()]", title))
-            or any(has_all(o, asked) and sum(has_all(o, other) for other in titles) == 1 for o in openings)
-        ):
-            found.add(number)
-    return found
-
-
-def _stems(words: set[str]) -> dict[str, str]:
-    """Each word as SQLite's index holds it: "tickets" is "ticket"."""
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.execute("CREATE VIRTUAL TABLE words USING fts5(word, tokenize=porter)")
-        db.execute("CREATE VIRTUAL TABLE stems USING fts5vocab(words, instance)")
-        db.executemany("INSERT INTO words VALUES (?)", ((word,) for word in words))
-        return dict(db.execute("SELECT word, term FROM stems JOIN words ON words.rowid = stems.doc"))
+@lru_cache(maxsize=16)
+def index(texts: Texts) -> Index:
+    """The index of these texts. It is built once, and again only when a text changes."""
+    return Index(texts)

@@ -1,8 +1,8 @@
 """The sample pages, in the wire formats of Tavily and of Google's Custom Search JSON API."""
 
 from ..wire import Request, Response, as_json
-from .keywords import search
 from .rows import Rows
+from .subjects import results
 
 # A lesson brings on a service's errors by using one of these as its key.
 FAILURES = {
@@ -19,7 +19,8 @@ def _korean(text: str) -> bool:
 
 
 def _matches(query: str, pages: Rows) -> Rows:
-    return [pages[n] for n in search(query, [(page["title"], page["content"]) for page in pages])]
+    texts = tuple((page["title"], page["content"]) for page in pages)
+    return [pages[position] for position in results(query, texts)]
 
 
 def _pages(query: str, pages: Rows, limit: int) -> Rows:
@@ -39,16 +40,14 @@ def tavily(request: Request, pages: Rows) -> Response:
         response.headers = {"Retry-After": "60"} if status == 429 else {}
         return response
     pages = _pages(query, pages, request.body.get("max_results") or 5)
-    results = [
-        page | {"score": round(1 / rank, 2), "raw_content": None} for rank, page in enumerate(pages, 1)
-    ]
+    found = [page | {"score": round(1 / rank, 2), "raw_content": None} for rank, page in enumerate(pages, 1)]
     return as_json(
         {
             "query": query,
             "follow_up_questions": None,
             "answer": None,
             "images": [],
-            "results": results,
+            "results": found,
             "response_time": 0.0,
             "request_id": "sample",
         }

@@ -2,26 +2,21 @@
 
 import json
 import math
-import threading
-import time
-from concurrent.futures import Future
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import requests
 from langchain_core.tools import ToolException
 from pydantic import BaseModel
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
+
+from course_runtime.http_client import Backoff, request, retry_after
 
 from ..failures import network_advice, root_cause, server_reason
 from ..language import for_model
 
-TIMEOUT = 10.0  # seconds of silence that count as a stall
 DEADLINE = 20.0  # seconds for all the tries together
-TRIES = 3
+RETRIES = 2
 MAX_BYTES = 1_000_000
-MAX_REASON_BYTES = 100_000  # of an error page
 WORTH_RETRYING = {429, 500, 502, 503, 504}
 REASONS = {
     401: "refused the API key",
@@ -41,36 +36,30 @@ def fetch(name: str, url: str, *, method: str = "GET", pause: float = 0.25, **op
     A busy or failing service is tried again after `pause` seconds, then twice that, or later if it
     says so. A message keeps the service's own reason, with any key removed.
     """
-    end = time.monotonic() + DEADLINE
-    for attempt in range(TRIES):
-        asked = 0.0
-        try:
-            response, body = _request_until(end, name, method, url, options)
-        except (TimeoutError, requests.Timeout):
-            raise ToolException(f"{name} did not answer in time.") from None
-        except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError) as error:
-            problem = f"The connection to {name} failed or stalled: {root_cause(error)}."
-            with for_model():  # a lesson's own tool may call this too
-                fix = network_advice(error, "REQUESTS_CA_BUNDLE")
-            if fix:  # such as an untrusted certificate
-                raise ToolException(f"{problem} {fix}") from None
-        except requests.RequestException as error:
-            raise ToolException(f"The request to {name} failed ({type(error).__name__}).") from None
-        else:
-            status = response.status_code
-            if status == 200:
-                return body
-            reason = REASONS.get(status, "has a server error" if status >= 500 else "rejected the request")
-            problem = f"{name} {reason} (HTTP {status}).{_quote(body)}"
-            if status not in WORTH_RETRYING:
-                break
-            if asked := _retry_after(response):
-                problem += f" Try again in {math.ceil(asked)} s."
-        wait = max(asked, pause * 2**attempt)
-        if attempt == TRIES - 1 or time.monotonic() + wait >= end:
-            break
-        time.sleep(wait)
-    raise ToolException(problem)
+    retry = Backoff(
+        total=RETRIES,
+        backoff_factor=pause,
+        status_forcelist=WORTH_RETRYING,
+        allowed_methods=None,  # POST too: a search changes nothing
+        other=0,  # an untrusted certificate is not a transient error
+        raise_on_status=False,
+    )
+    try:
+        response, body = request(method, url, retry, DEADLINE, MAX_BYTES, **options)
+    except (TimeoutError, requests.Timeout):
+        raise ToolException(f"{name} did not answer in time.") from None
+    except requests.ConnectionError as error:
+        reason = getattr(error.args[0], "reason", None) or error  # the error's own text holds the URL
+        with for_model():  # a lesson's own tool may call this too
+            cause = f"{root_cause(reason)}. {network_advice(error, 'REQUESTS_CA_BUNDLE')}"
+        raise ToolException(f"The connection to {name} failed or stalled: {cause.strip()}") from None
+    except requests.RequestException as error:
+        raise ToolException(f"The request to {name} failed ({type(error).__name__}).") from None
+    if response.status_code != 200:
+        raise ToolException(_refusal(name, response, body))
+    if len(body) > MAX_BYTES:
+        raise ToolException(f"{name} sent more than {MAX_BYTES:,} bytes.")
+    return body
 
 
 def fetch_json(name: str, url: str, shape: type[Shape], **options: Any) -> Shape:
@@ -87,40 +76,14 @@ def not_its_data(name: str, body: bytes) -> ToolException:
 
 
 def _quote(body: bytes) -> str:
-    said = server_reason(body.decode(errors="replace"), 200)
+    said = server_reason(body[:100_000].decode(errors="replace"), 200)
     return f' It said: "{said}".' if said else ""
 
 
-def _retry_after(response: requests.Response) -> float:
-    try:
-        return Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
-    except (InvalidHeader, ValueError):
-        return 0
-
-
-def _request_until(
-    end: float, name: str, method: str, url: str, options: dict[str, Any]
-) -> tuple[requests.Response, bytes]:
-    """The timeout of `requests` starts again with every byte, so only a thread can keep a deadline."""
-    outcome: Future[tuple[requests.Response, bytes]] = Future()
-
-    def work() -> None:
-        try:
-            with requests.request(method, url, timeout=TIMEOUT, stream=True, **options) as response:
-                if fault := response.headers.get("Sample-Error"):  # a bad line in one of our sample files
-                    raise ToolException(unquote(fault)[:1000])
-                body = bytearray()
-                for piece in response.iter_content(4096):
-                    body += piece
-                    if response.status_code != 200 and len(body) > MAX_REASON_BYTES:
-                        break
-                    if len(body) > MAX_BYTES:
-                        raise ToolException(f"{name} sent more than {MAX_BYTES:,} bytes.")
-                    if time.monotonic() > end:
-                        raise TimeoutError
-            outcome.set_result((response, bytes(body)))
-        except Exception as error:  # raised again in the caller's thread
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return outcome.result(timeout=end - time.monotonic())
+def _refusal(name: str, response: requests.Response, body: bytes) -> str:
+    if fault := response.headers.get("Sample-Error"):  # a bad line in one of our sample files
+        return unquote(fault)[:1000]
+    status = response.status_code
+    reason = REASONS.get(status, "has a server error" if status >= 500 else "rejected the request")
+    advice = f" Try again in {math.ceil(wait)} s." if (wait := retry_after(response)) else ""
+    return f"{name} {reason} (HTTP {status}).{_quote(body)}{advice}"

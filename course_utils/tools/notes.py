@@ -2,9 +2,10 @@
 
 from langchain_core.tools import ToolException
 
+from course_runtime.samples.subjects import results
+
 from ..sample_rows import samples
 from .base import course_tool
-from .ranking import best_matches
 
 MAX_LENGTH = 500  # characters
 MAX_NOTES = 2  # every word of a result is read by the model, so a few good notes beat many
@@ -21,7 +22,8 @@ def local_search(query: str) -> str:
         raise ToolException("The query is empty. Give a few keywords to look for.")
     if len(query) > MAX_LENGTH:
         raise ToolException(f"The query is too long: the limit is {MAX_LENGTH} characters.")
-    notes = best_matches(query, samples("notes"), "title", "text", MAX_NOTES)
-    if not notes:
+    notes = tuple((note["title"], note["text"]) for note in samples("notes"))
+    found = [notes[position] for position in results(query, notes)[:MAX_NOTES]]
+    if not found:
         return "No sample note matches that query."
-    return "\n".join(f"{note['title']} (sample note): {note['text']}" for note in notes)
+    return "\n".join(f"{title} (sample note): {text}" for title, text in found)

@@ -4,25 +4,23 @@ import re
 import threading
 import time
 from datetime import date
-from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any
 from xml.etree import ElementTree
 
 import arxiv
 from langchain_core.tools import ToolException
+
+from course_runtime.turns import turn
 
 from ..errors import shorten
 from ..services import service
 from ..settings import live_services
 from .base import course_tool
 from .fetch import fetch, not_its_data
-from .turns import turn
 
 MAX_RESULTS = 2
 MAX_IDS = 5
 GAP = 3.0  # seconds that arXiv asks for between requests, from all of your programs together
-ENTRY_PARTS = ("id", "published", "updated", "summary", "author", "category", "primary_category")
 
 # 1706.03762 since 2007, and hep-th/9711200 or math.GT/0309136 before; either may end in a version.
 ID = re.compile(
@@ -31,42 +29,33 @@ ID = re.compile(
 )
 MEANT_AS_ID = re.compile(r"arxiv:|arxiv\.org/|\b\d{4}\.\d|^\d+\.[\d.v]+$|^[a-z.-]+/\d+$")
 
+lock = threading.Lock()
+cache: dict[tuple[str, str, date], list[arxiv.Result]] = {}
 
-def is_whole_feed(body: bytes) -> bool:
+
+def is_feed(body: bytes) -> bool:
+    """The client reads a web page as "no results", and skips a paper that has no id."""
     try:
         root = ElementTree.fromstring(body)
     except (ElementTree.ParseError, LookupError, ValueError):  # the last two: an unusable encoding
         return False
-    parts = [entry.find("{*}" + name) for entry in root.findall("{*}entry") for name in ENTRY_PARTS]
-    return None not in [root.find("{*}totalResults"), *parts]
+    ids = [entry.find("{*}id") for entry in root.findall("{*}entry")]
+    return None not in [root.find("{*}totalResults"), *ids]
 
 
 class PoliteSession:
-    """Stands in for the client's own session, which has no timeout, no lock and no cache."""
+    """Stands in for the client's own session, which has no timeout and knows nothing of other kernels."""
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.cached = lru_cache(maxsize=128)(self.download)
-
-    def get(self, url: str, **options: Any) -> SimpleNamespace:
-        headers = tuple(options.get("headers", {}).items())  # the client's User-Agent
-        with self.lock:  # parallel tool calls take turns
-            return SimpleNamespace(status_code=200, content=self.cached(url, date.today(), headers))
-
-    def download(self, url: str, day: date, headers: tuple[tuple[str, str], ...] = ()) -> bytes:
-        """`day` is only part of the cache's key: arXiv's listings change once a day."""
+    def get(self, url: str, headers: dict[str, str]) -> SimpleNamespace:
         if live_services():
-            with turn("arXiv"):  # other kernels take turns too, and on a hub so does the whole class
+            with turn():  # other kernels take turns too, and on a hub so does the whole class
                 time.sleep(GAP)  # another kernel's request may have ended just now
-                body = fetch("arXiv", url, pause=GAP, headers=dict(headers))
+                body = fetch("arXiv", url, pause=GAP, headers=headers)
         else:
-            body = fetch("arXiv", url, pause=0, headers=dict(headers))
-        if not is_whole_feed(body):  # the client would read it as "no results"
+            body = fetch("arXiv", url, pause=0, headers=headers)
+        if not is_feed(body):
             raise not_its_data("arXiv", body)
-        return body
-
-
-session = PoliteSession()
+        return SimpleNamespace(status_code=200, content=body)
 
 
 def find_ids(text: str) -> list[str]:
@@ -77,11 +66,17 @@ def find_ids(text: str) -> list[str]:
 def find_papers(search: arxiv.Search) -> list[arxiv.Result]:
     client = arxiv.Client(page_size=search.max_results or MAX_RESULTS, delay_seconds=0, num_retries=0)
     client.query_url_format = service("arxiv")["url"] + "?{}"
-    client._session = session  # type: ignore[assignment]
-    try:
-        return list(client.results(search))
-    except (arxiv.ArxivError, AttributeError, TypeError, ValueError):  # a garbled field, or a lost page
-        raise ToolException("arXiv sent an incomplete list of papers.") from None
+    client._session = PoliteSession()  # type: ignore[assignment]
+    key = (client.query_url_format, repr(search), date.today())  # arXiv's listings change once a day
+    with lock:  # parallel tool calls take turns
+        try:
+            if key not in cache or not live_services():
+                cache[key] = list(client.results(search))
+        except TimeoutError:
+            raise ToolException("Other notebooks on this machine are using arXiv. Try again later.") from None
+        except (arxiv.ArxivError, AttributeError, TypeError, ValueError):  # a garbled field, or a lost page
+            raise ToolException("arXiv sent an incomplete list of papers.") from None
+        return cache[key]
 
 
 def bare(id: str) -> str:

@@ -10,7 +10,9 @@ from ..sample_rows import samples
 from ..services import service
 from .base import course_tool
 from .fetch import fetch_json
-from .places import Place, plain
+from .places import Place, areas, plain
+
+SEVERAL = re.compile(r"(?i) (and|or|vs\.?) |[&;/]|\w(와|과|랑|하고) ")
 
 
 class Places(BaseModel):
@@ -38,12 +40,19 @@ def short(name: str) -> str:
     return re.sub(r"( city| si|특별시|광역시|특별자치[시도]|시|도)$", "", plain(name))
 
 
+def known_cities() -> dict[str, str]:
+    """The English spelling of each city in the sample file, by its names in both languages."""
+    return {plain(c[field]): c["name"] for c in samples("cities") for field in ("korean", "name") if c[field]}
+
+
 def usual_name(name: str) -> str:
-    """The English spelling of a city that the course knows, from '서울특별시' or 'winston salem'."""
-    known = {
-        plain(c[field]): c["name"] for c in samples("cities") for field in ("korean", "name") if c[field]
-    }
+    """'서울특별시' is 'Seoul', and 'winston salem' is 'Winston-Salem'."""
+    known = known_cities()
     return known.get(plain(name)) or known.get(short(name)) or " ".join(name.split())
+
+
+def is_area(name: str) -> bool:
+    return plain(name) not in known_cities() and plain(name) in areas()
 
 
 def readings(city: str) -> list[tuple[str, str]]:
@@ -58,10 +67,18 @@ def readings(city: str) -> list[tuple[str, str]]:
     return [(usual_name(name), region) for name, region in found if plain(name)]
 
 
+def is_called(place: Place, name: str, region: str) -> bool:
+    """The region can be a part of the name, as in 'Washington D.C.'."""
+    longer = " ".join([plain(name), *plain(region).split()[:1]])
+    return short(place.name) in (short(name), longer)
+
+
 def choose(places: list[Place], name: str, region: str) -> tuple[Place, str] | None:
     """The first of the places that fits, and a remark if there is any doubt about it."""
+    if is_area(name):
+        places = [place for place in places if place.outranks_area(name, region)]
     inside = [place for place in places if place.lies_in(region)]
-    exact = [place for place in inside or places if short(place.name) == short(name)]
+    exact = [place for place in inside or places if is_called(place, name, region)]
     if not inside:
         unsure = (place for place in exact if place.may_lie_in(region))
         return next(((place, f" The place was chosen without {region!r}.") for place in unsure), None)
@@ -78,6 +95,22 @@ def brief(place: Place, places: list[Place]) -> Place:
     return place.model_copy(update={"admin1": ""}) if alone else place
 
 
+def why_not(city: str, near: list[Place], sample: bool) -> str:
+    """The reason that no place was chosen. `near` are the places with a similar name."""
+    where = "The sample weather service" if sample else "Open-Meteo"
+    others = f" It has {'; '.join(dict.fromkeys(map(str, near[:3])))}." if near else ""
+    name = city.partition(",")[0]
+    if not sample and is_area(name):
+        return f"{name!r} names a country, state or province. Ask {where} for one city in it.{others}"
+    if SEVERAL.search(city):
+        return f"{where} has no single place called {city!r}. Ask for one city at a time."
+    if near:
+        return f"{where} does not cover {city!r}.{others} Give one city, with only its own region or country."
+    if sample:
+        return f"{where} does not cover {city!r}, so its weather is unknown."
+    return f"{where} found no city called {city!r}. Check the spelling, or use the local one."
+
+
 def find_place(city: str) -> tuple[Place, str]:
     """The place that 'Seoul' or 'Paris, France' means, and a remark if there is any doubt about it."""
     if len(city) > 100 or not plain(city.partition(",")[0]):
@@ -86,13 +119,12 @@ def find_place(city: str) -> tuple[Place, str]:
     for number, (name, region) in enumerate(readings(city)):  # 'Paris France' may be a name, or two
         query = {"name": name, "count": 100 if region else 10, "language": language(name)}
         found = fetch_json("Open-Meteo", service("geocoding")["url"], Places, params=query)
-        places = [place for place in found.results if number == 0 or short(place.name) == short(name)]
+        places = [place for place in found.results if not place.feature_code.startswith("PCL")]  # countries
+        places = [place for place in places if number == 0 or is_called(place, name, region)]
         if chosen := choose(places, name, region):
             return brief(chosen[0], places), chosen[1]
         near += [brief(place, places) for place in places[:3]]
-    where = "The sample weather service" if found.sample else "Open-Meteo"
-    ending = f". It has {'; '.join(map(str, near[:3]))}." if near else ", so its weather is unknown."
-    raise ToolException(f"{where} does not cover {city.strip()!r}{ending}")
+    raise ToolException(why_not(city.strip(), near, found.sample))
 
 
 @course_tool

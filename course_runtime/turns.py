@@ -5,14 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from langchain_core.tools import ToolException
-
 PATIENCE = 180.0  # seconds: enough for a class of 30 that asks at the same moment
 
 
 @contextmanager
-def turn(service: str) -> Iterator[None]:
-    """Wait until no other kernel is using the service.
+def turn() -> Iterator[None]:
+    """Wait until no other kernel has the turn. After PATIENCE seconds, raise `TimeoutError`.
 
     The lock is on this very file. Every learner on a hub can read it, and `flock` needs no more than
     that. The system releases the lock when a kernel dies.
@@ -21,7 +19,7 @@ def turn(service: str) -> Iterator[None]:
     with open(__file__, "rb") as shared:
         while _in_use(shared.fileno()):
             if time.monotonic() > end:
-                raise ToolException(f"Other notebooks on this machine are using {service}. Try again later.")
+                raise TimeoutError
             time.sleep(0.05)
         yield
 

@@ -1,0 +1,95 @@
+"""Which sample texts are about a query? Shared words cannot tell: Mount Fuji is not Mount Everest."""
+
+import re
+from itertools import takewhile
+
+from .keywords import Texts, folded, index, keywords, terms, words
+
+# A measure belongs to a text's own subject: the page on the Moon names Earth, and gives a diameter.
+MEASURES = re.compile(
+    r"\bhow (much|many|long|old|far|big|tall|high|large|wide|fast)\b|\b(높이|크기|길이|인구|거리|가격)"
+    r"|\b(age|area|cost|depth|diameter|distance|elevation|height|length|mass|population|price|size|speed"
+    r"|temperature|weight|width)s?\b"
+)
+# What people ask about any subject. Any other word may make it a different one, as in "coffee table".
+GENERAL = re.compile(
+    "(address|advantage|algorithm|architecture|author|background|basic|begin|beginner|benefit|best|biography"
+    "|birth|born|build|built|cause|charge|compare|comparison|concept|construction|create|creator|date|day"
+    "|death|detail|die|difference|director|documentation|end|example|explanation|fee|feature|first|founder"
+    "|free|function|get|good|guide|happen|held|history|hour|idea|important|install|installation|introduction"
+    "|invention|inventor|kind|km|last|launch|learn|life|list|live|location|made|main|make|maker|mean|mechanism"
+    "|meter|mile|name|need|number|official|open|opening|origin|people|place|popular|process|proposal|purpose"
+    "|rate|reason|release|review|rule|schedule|setup|start|story|take|time|today|tutorial|type|usage|use"
+    "|using|value|venue|version|work|year)s?"
+    "|개념|기능|만드는|만든|방법|사람|사용법|시간|역사|예제|요금|위치|유래|의미|장소|정의|종류|특징|뜻"
+)
+VAGUE = {"approach", "method", "original", "research", "technique"}  # no text needs to have these
+# Verbs and numbers do not change the subject: "who wrote", "how to brew", "climbed", "7 hours".
+HARMLESS = re.compile(r"\b(?:who|how to|i|we|you) (\w+)|\b(\w{3,}ed|\d+)\b")
+
+
+def about(query: str, texts: Texts) -> list[int]:
+    """The positions of the texts that are about the query, best first.
+
+    A query such as "lunch and parking" can name several subjects, if each of them is found.
+    """
+    parts = [_about(part, texts) for part in re.split(r"(?i) (?:and|or|vs\.?|versus) ", query)]
+    found = _about(query, texts)
+    if all(parts):
+        found = found.union(*parts)
+    return [position for position in index(texts).search(query) if position in found]
+
+
+def results(query: str, texts: Texts) -> list[int]:
+    """The texts about the query, then those that only share a word. None, unless some text is about it."""
+    best = about(query, texts)
+    if not best:
+        return []
+    return best + [position for position in index(texts).search(query) if position not in best]
+
+
+def _about(query: str, texts: Texts) -> set[int]:
+    """A text needs all the query's words. If the query names the text's subject, it can lack general ones."""
+    asked = keywords(query) - VAGUE
+    if not asked:
+        return set()
+    holders = {word: set(index(texts).search(word)) for word in asked}
+    topic = asked - set(words(" ".join(match[0] for match in MEASURES.finditer(folded(query)))))
+    measured = bool(topic and MEASURES.search(folded(query)))
+    harmless = {verb or other for verb, other in HARMLESS.findall(folded(query))}
+    specific = {word for word in topic - harmless if not any(map(GENERAL.fullmatch, terms(word)))}
+    names = [(position, name) for position, text in enumerate(texts) for name in _names(*text)]
+    name_index = index(tuple((name, "") for _, name in names))
+    name_hits = [number for word in asked for number in name_index.search(word)]
+
+    found = set()
+    for number, (position, name) in enumerate(names):
+        lacking = {word for word in asked if position not in holders[word]}
+        share = name_hits.count(number) / max(len(words(name)), 1)  # "Everest" is half of "Mount Everest"
+        support = len(asked) - len(lacking) - name_hits.count(number)  # the query's other words in the text
+        if (
+            not (lacking or measured)
+            or (share >= 0.5 and not lacking & specific)
+            or (share >= 1 and support > len(lacking))
+            or _spelled_out(name, query)
+        ):
+            found.add(position)
+    return found
+
+
+def _names(title: str, body: str) -> list[str]:
+    """A subject's names: the title's first part, its short form, and its words that open the body."""
+    first = re.split(r"(?i)[:,(]| is ", title)[0].strip()
+    short = re.findall(r"\((\w+)\)", title)
+    start = re.split(" is ", body)[0].split()
+    opening = " ".join(takewhile(lambda word: set(words(word)) <= set(words(title)), start))
+    return [name for name in (first, *short, opening) if words(name)] or [title or body]
+
+
+def _spelled_out(name: str, query: str) -> bool:
+    """Whether the query has a name that means only one thing: "Eiffel Tower", or "ReAct" but not "React"."""
+    capitals = [word for word in re.findall(r"\w+", name) if words(word) and not word.islower()]
+    if len(capitals) > 1:
+        return f" {' '.join(words(name))} " in f" {' '.join(words(query))} "
+    unusual = [word for word in capitals if word[1:] != word[1:].lower()]
+    return bool(set(unusual) & set(re.findall(r"\w+", query, re.ASCII)))
