@@ -10,9 +10,11 @@ from mdit_py_plugins.front_matter import front_matter_plugin
 
 PARSER = MarkdownIt().enable("table").disable("inline").use(front_matter_plugin)
 PICTURE = re.compile(r"data:[\w/+.;=-]+;base64,(?:[\w+/=\n]{100,}(?=[)\"'>])|[\w+/=%]{100,})", re.ASCII)
-# A comment between backticks is an example, so the first alternative keeps it.
 COMMENT = re.compile(
-    r"(?P<kept>\\.|(?P<ticks>`++)(?:(?!\n\n).)+?(?<!`)(?P=ticks)(?!`))|<!--.*?-->", re.DOTALL
+    r"""(?P<example> \\. | (?<!`)(?P<ticks>`++) (?:(?!\n\n).)+? (?<!`)(?P=ticks)(?!`) )
+    | <!-- .*? -->
+    | (?P<unclosed> <!-- .* )""",
+    re.DOTALL | re.VERBOSE,
 )
 
 
@@ -54,7 +56,8 @@ def _without_comments(text: str) -> str:
     for is_code, lines in groupby(enumerate(text.split("\n")), lambda line: line[0] in code):
         part = "\n".join(line for _, line in lines)
         if not is_code:
-            part = COMMENT.sub(lambda match: match["kept"] or "", re.sub(r"(?<=\S)\t", " ", part))
+            part = re.sub(r"(?<=\S)\t", " ", part)
+            part = COMMENT.sub(lambda match: match["example"] or match["unclosed"] or "", part)
         parts.append(part.expandtabs(4))
     return "\n".join(parts)
 

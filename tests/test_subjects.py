@@ -18,7 +18,8 @@ OTHER_SUBJECTS = {
     "Bing search API; 후지산 높이; 일본어의 역사; 된장이란 무엇인가",
     "notes": "gold price; train ticket price; airport parking; dinner time; lunch in Paris; meeting room; "
     "LlamaIndex library; React components; hotel room price; Where is the conference?; 저녁 시간; 회의 장소",
-    "papers": "language models for protein folding; Adam Smith; Adam and Eve; gorilla habitat; LoRa radio; "
+    "papers": "language model protein folding; language history; "
+    "Adam Smith; Adam and Eve; gorilla habitat; LoRa radio; "
     "attention deficit disorder; graph neural networks; deep learning for speech recognition; "
     "tree of thought prompting; SQL injection; low-rank matrix completion; diffusion in liquids; "
     "React server components; quantum error correction; video generation; convex optimization",
@@ -30,11 +31,13 @@ SAME_SUBJECT = {
         "The James Webb": "Webb telescope launch date; James Webb mirror size",
         "Seoul": "population of Seoul; capital of South Korea; How many people live in Seoul?",
         "The Moon": "How far is the Moon?; distance from Earth to the Moon; Apollo 11",
-        "The planet Mars": "How many moons does Mars have?; Why is Mars red?; Mars year length",
+        "The planet Mars": "How many moons does Mars have?; Why is Mars red?; Mars atmosphere composition",
         "The Great Wall": "How long is the Great Wall?; Great Wall of China history",
         "The Python": "Who created Python?; python release date; Guido van Rossum",
         "Marie Curie": "Who discovered radium?; Curie Nobel Prize",
         "Coffee": "origin of coffee; how to brew coffee; caffeine in robusta",
+        "Prompt injection": "prompt injection defenses",
+        "The SQLite": "what is sqlite used for",
         "Chess": "chess rules; Who beat Kasparov?",
         "Inception": "Who directed Inception?; Inception movie length",
         "The speed of light": "How fast is light?; light speed in km/s",

@@ -1,7 +1,6 @@
 """Which sample texts are about a query? Shared words cannot tell: Mount Fuji is not Mount Everest."""
 
 import re
-from itertools import takewhile
 
 from .keywords import Texts, folded, index, keywords, terms, words
 
@@ -13,19 +12,31 @@ MEASURES = re.compile(
 )
 # What people ask about any subject. Any other word may make it a different one, as in "coffee table".
 GENERAL = re.compile(
-    "(address|advantage|algorithm|architecture|author|background|basic|begin|beginner|benefit|best|biography"
+    "(address|advantage|algorithm|author|background|basic|begin|beginner|benefit|best|biography"
     "|birth|born|build|built|cause|charge|compare|comparison|concept|construction|create|creator|date|day"
     "|death|detail|die|difference|director|documentation|end|example|explanation|fee|feature|first|founder"
     "|free|function|get|good|guide|happen|held|history|hour|idea|important|install|installation|introduction"
     "|invention|inventor|kind|km|last|launch|learn|life|list|live|location|made|main|make|maker|mean|mechanism"
-    "|meter|mile|name|need|number|official|open|opening|origin|people|place|popular|process|proposal|purpose"
+    "|meter|mile|name|need|number|official|open|opening|origin|people|period|person|place|popular|process|proposal|purpose"
     "|rate|reason|release|review|rule|schedule|setup|start|story|take|time|today|tutorial|type|usage|use"
     "|using|value|venue|version|work|year)s?"
-    "|개념|기능|만드는|만든|방법|사람|사용법|시간|역사|예제|요금|위치|유래|의미|장소|정의|종류|특징|뜻"
+    "|개념|기능|만드는|만든|방법|사람|사용법|시간|역사|예제|요금|연도|위치|유래|의미|장소|정의|종류|특징|뜻"
 )
-VAGUE = {"approach", "method", "original", "research", "technique"}  # no text needs to have these
+# No text needs to have these.
+VAGUE = {
+    "approach",
+    "architecture",
+    "arxiv",
+    "id",
+    "llm",
+    "llms",
+    "method",
+    "original",
+    "survey",
+    "technique",
+}
 # Verbs and numbers do not change the subject: "who wrote", "how to brew", "climbed", "7 hours".
-HARMLESS = re.compile(r"\b(?:who|how to|i|we|you) (\w+)|\b(\w{3,}ed|\d+)\b")
+HARMLESS = re.compile(r"\b(?:who|how to|i|we|you) (\w+)|\b(\w{2,}ed|\d+)\b")
 
 
 def about(query: str, texts: Texts) -> list[int]:
@@ -50,9 +61,7 @@ def results(query: str, texts: Texts) -> list[int]:
 
 def _about(query: str, texts: Texts) -> set[int]:
     """A text needs all the query's words. If the query names the text's subject, it can lack general ones."""
-    asked = keywords(query) - VAGUE
-    if not asked:
-        return set()
+    asked = keywords(query) - VAGUE or keywords(query)
     holders = {word: set(index(texts).search(word)) for word in asked}
     topic = asked - set(words(" ".join(match[0] for match in MEASURES.finditer(folded(query)))))
     measured = bool(topic and MEASURES.search(folded(query)))
@@ -68,9 +77,9 @@ def _about(query: str, texts: Texts) -> set[int]:
         share = name_hits.count(number) / max(len(words(name)), 1)  # "Everest" is half of "Mount Everest"
         support = len(asked) - len(lacking) - name_hits.count(number)  # the query's other words in the text
         if (
-            not (lacking or measured)
+            (asked and not lacking and not measured)
             or (share >= 0.5 and not lacking & specific)
-            or (share >= 1 and support > len(lacking))
+            or (share >= 1 and support >= len(lacking))
             or _spelled_out(name, query)
         ):
             found.add(position)
@@ -78,18 +87,20 @@ def _about(query: str, texts: Texts) -> set[int]:
 
 
 def _names(title: str, body: str) -> list[str]:
-    """A subject's names: the title's first part, its short form, and its words that open the body."""
-    first = re.split(r"(?i)[:,(]| is ", title)[0].strip()
-    short = re.findall(r"\((\w+)\)", title)
-    start = re.split(" is ", body)[0].split()
-    opening = " ".join(takewhile(lambda word: set(words(word)) <= set(words(title)), start))
-    return [name for name in (first, *short, opening) if words(name)] or [title or body]
+    """A subject's names: the title's first part, its short form, and the "Jeju" of "Jeju is an island"."""
+    names = [re.split(r"(?i)[:,(]| is ", title)[0], *re.findall(r"\((\w+)\)", title)]
+    opening = body.partition(" is ")[0]
+    if set(words(opening)) <= set(words(title)):
+        names.append(opening)
+    return [name for name in names if words(name)] or [title]
 
 
 def _spelled_out(name: str, query: str) -> bool:
-    """Whether the query has a name that means only one thing: "Eiffel Tower", or "ReAct" but not "React"."""
-    capitals = [word for word in re.findall(r"\w+", name) if words(word) and not word.islower()]
-    if len(capitals) > 1:
-        return f" {' '.join(words(name))} " in f" {' '.join(words(query))} "
-    unusual = [word for word in capitals if word[1:] != word[1:].lower()]
-    return bool(set(unusual) & set(re.findall(r"\w+", query, re.ASCII)))
+    """Whether the query has the whole name, and the name can mean only one thing."""
+    own, asked = (f" {' '.join(words(text))} " for text in (name, query))
+    written = [word for word in re.findall(r"\w+", name) if words(word)]
+    if len(written) == 1:  # "ReAct", but not "React"
+        return re.search("[A-Z]", written[0][1:]) is not None and written[0] in re.findall(r"(?a)\w+", query)
+    if all(word[0].isupper() for word in written):  # "Eiffel Tower"
+        return bool(written) and own in asked
+    return asked.startswith(own)  # "ticket price for children", but not "train ticket price"
