@@ -26,7 +26,8 @@ OTHER_SUBJECTS = {
 }
 SAME_SUBJECT = {
     "web": {
-        "Mount Everest": "Everest height; Who climbed Everest first?; highest mountain above sea level; everest elevation",
+        "Mount Everest": "Everest height; Who climbed Everest first?; "
+        "highest mountain above sea level; everest elevation",
         "The Eiffel Tower": "When was the Eiffel Tower built?; eiffel tower elevators; Gustave Eiffel",
         "The James Webb": "Webb telescope launch date; James Webb mirror size",
         "Seoul": "population of Seoul; capital of South Korea; How many people live in Seoul?",
