@@ -12,6 +12,7 @@ from course_runtime.files import write_whole
 from course_utils import settings
 from course_utils.errors import CourseError
 from course_utils.exercises.checker import find
+from course_utils.exercises.loader import is_own
 from course_utils.language import LANGUAGES, speaking, tr
 from course_utils.paths import EXPORT_MARK
 
@@ -29,7 +30,9 @@ def run(args: Namespace) -> int:
     paths, root = notebooks.find(args.lessons), notebooks.course_folder()
     if args.to.exists() and any(args.to.iterdir()) and not (args.to / EXPORT_MARK).exists():
         raise CourseError(f"{args.to} holds other files. Choose an empty folder with --to.")
-    for name in layout.shipped_files(root, ("data", "docs", "notebooks/scripts", "notebooks/exercises")):
+    own = [path for path in root.glob("notebooks/exercises/lesson_*.py") if is_own(path)]
+    parts = ("data", "docs", "notebooks/scripts", *(path.relative_to(root).as_posix() for path in own))
+    for name in layout.shipped_files(root, parts):
         _write(args.to, name, (root / name).read_bytes())  # so that the solved notebooks run where they lie
     with speaking(language := args.lang or settings.language()):
         pages = Book(root, language, [language])

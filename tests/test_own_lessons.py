@@ -47,6 +47,7 @@ def test_the_page_s_commands_work_and_the_three_files_are_enough(talker, tmp_pat
     assert "30_shopping  0/1  to do: 30_total" in capsys.readouterr().out
     assert running.text_of(notebooks.read(LESSON).cells[-1]).startswith("Not attempted")
     assert running.text_of(notebooks.read("solved" / LESSON).cells[-1]).startswith("Right")
+    assert list(Path("solved/notebooks/exercises").iterdir()) == ["solved" / FILE]
     assert "<details><summary>A. The model" in Path("solved/html/30_shopping.html").read_text(
         encoding="utf-8"
     )
