@@ -1,7 +1,7 @@
 """Score the configured model's tool calls or whole tasks: the course's own, or those in your own file."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -12,11 +12,12 @@ from tqdm import tqdm
 
 from course_runtime import reasons
 from course_runtime.schemas import validator_of
+from course_runtime.worlds import Task
 from course_utils import failures, models, session, settings
 from course_utils.display import signature
 from course_utils.errors import CourseError, shorten
 from course_utils.evaluation import Case, Result, evaluate, interval, load_cases
-from course_utils.evaluation.tasks import Task, TaskResult, evaluate_tasks, load_tasks
+from course_utils.evaluation.tasks import TaskResult, evaluate_tasks, load_tasks
 from course_utils.extras.careful import careful_caller
 from course_utils.language import msg, pad, tr, width
 from course_utils.paths import command, data_path
@@ -148,10 +149,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def table(results: list[Scored], unit: str) -> Iterator[str]:
+def table(results: Sequence[Result | TaskResult], unit: str) -> Iterator[str]:
     if not results:
         return
-    groups: dict[str, list[Scored]] = {}
+    groups: dict[str, list[Result | TaskResult]] = {}
     for result in results:
         name = result.case.category if isinstance(result, Result) else result.task.domain.name
         groups.setdefault(name, []).append(result)

@@ -11,7 +11,9 @@ import inspect
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
 from types import FrameType
 from typing import Any
 
@@ -93,11 +95,19 @@ def _stop_at_next_line(frame: FrameType, event: str, arg: Any) -> Any:
     return _stop_at_next_line
 
 
-def stop(older: set[threading.Thread], *others: threading.Thread) -> None:
-    """End the learner's code in all threads except the `older` ones, and end the `others` too."""
-    until = time.monotonic() + GRACE
-    while time.monotonic() < until and (threads := {*running(older), *(t for t in others if t.is_alive())}):
-        for thread in threads:
-            ident = ctypes.c_ulong(thread.ident or 0)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(Stopped))
-        time.sleep(0.25)
+@contextmanager
+def supervised(work: Callable[[], None]) -> Iterator[set[threading.Thread]]:
+    """Run `work` in a thread, and give the older threads. After the block, end all that it left running."""
+    older = set(threading.enumerate())
+    worker = threading.Thread(target=copy_context().run, args=[work], daemon=True)
+    try:
+        worker.start()
+        yield older
+        worker.join(0.25)
+    finally:
+        until = time.monotonic() + GRACE
+        while time.monotonic() < until and (worker.is_alive() or running(older)):
+            for thread in filter(threading.Thread.is_alive, {worker, *running(older)}):
+                ident = ctypes.c_ulong(thread.ident or 0)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(Stopped))
+            time.sleep(0.25)

@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import dataclass, field
 from typing import Any, Literal
 from unicodedata import normalize
 
@@ -135,6 +137,35 @@ class World:
                     self.changes[tool.table, place, column, plain(value)] += 1
                     row[column] = value
         return ("Deleted: " if tool.action == "delete" else "Updated: ") + _as_text(tool, rows)
+
+
+@dataclass
+class Task:
+    id: str
+    split: str
+    question: str
+    calls: list[ExpectedCall]  # one right way to do it
+    answer: list[Any]
+    domain: Domain = field(repr=False)
+    changes: Counter[tuple[Any, ...]] = field(repr=False)  # what those calls write
+
+
+def tasks_of(domain: Domain, calculator: BaseTool) -> Iterator[Task]:
+    """Make each task's own calls, to learn what they write. A task that cannot be done is refused here."""
+    tools = {tool.name: tool for tool in domain.tools}
+    for number, entry in enumerate(domain.tasks, 1):
+        name, world = entry.id or f"{domain.name}-{number}", World(domain, calculator)
+        for call in entry.calls:
+            about = {"task": name, "tool": call.name}
+            if call.name not in tools:
+                raise Invalid("the task {task} calls {tool}, which is not among its tools.", **about)
+            try:
+                world.run(tools[call.name], call.args)
+            except ToolException as error:
+                raise Invalid(
+                    "in the task {task}, the call to {tool} fails. {error}", error=error, **about
+                ) from None
+        yield Task(name, domain.split, entry.question, entry.calls, entry.answer, domain, world.changes)
 
 
 def _choose(tool: TableTool, table: dict[int, Row], args: Row) -> list[int]:

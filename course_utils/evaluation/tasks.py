@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.tools import BaseTool, ToolException
+from langchain_core.tools import BaseTool
 from langgraph.errors import GraphRecursionError
 
-from course_runtime.worlds import Domain, TaskEntry, World, plain
+from course_runtime.errors import Invalid
+from course_runtime.worlds import Domain, Task, World, plain, tasks_of
 
 from ..errors import CourseError
 from ..language import tr
@@ -22,17 +23,6 @@ from . import Meter, files
 
 MAX_REPLIES = 10  # an agent that is still calling tools after this many replies did not stop
 NUMBER = re.compile(r"(?<![A-Za-z0-9.])(?<![A-Za-z]-)-?\d+(?:,\d{3})*(?:\.\d+)?")
-
-
-@dataclass
-class Task:
-    id: str
-    split: str
-    question: str
-    calls: list[Any]  # one right way to do it
-    answer: list[Any]
-    domain: Domain = field(repr=False)
-    changes: Counter[tuple[Any, ...]] = field(repr=False)  # what those calls write
 
 
 @dataclass
@@ -92,29 +82,16 @@ def _mentions(text: str, fact: Any) -> bool:
 def load_tasks(path: Path | str | None = None) -> list[Task]:
     """The tasks of a JSON file that holds one domain or an array of them, or the course's own."""
     path = Path(path) if path else data_path("eval/tasks.json")
-    data, tasks = files.parse(files.read(path), path), []
+    data = files.parse(files.read(path), path)
+    tasks: list[Task] = []
     for number, entry in enumerate(data if isinstance(data, list) else [data], 1):
-        domain = files.validated(Domain, entry, tr("Domain {number} of {path}", number=number, path=path))
-        tasks += [_task(domain, task, position, path) for position, task in enumerate(domain.tasks, 1)]
+        place = tr("Domain {number} of {path}", number=number, path=path)
+        try:
+            tasks += tasks_of(files.validated(Domain, entry, place), calculator)
+        except Invalid as fault:
+            raise CourseError(f"{place}: {tr(fault.text, **fault.values)}") from None
     if not tasks:
         raise CourseError("{path} holds no tasks.", path=path)
     if twice := [name for name, count in Counter(task.id for task in tasks).items() if count > 1]:
         raise CourseError("{path}: two tasks have the id {id}.", path=path, id=twice[0])
     return tasks
-
-
-def _task(domain: Domain, entry: TaskEntry, number: int, path: Path) -> Task:
-    """Make the task's own calls, to learn what they write. A task that cannot be done is refused here."""
-    name, world = entry.id or f"{domain.name}-{number}", World(domain, calculator)
-    tools = {tool.name: tool for tool in domain.tools}
-    for call in entry.calls:
-        about = {"path": path, "task": name, "tool": call.name}
-        if call.name not in tools:
-            raise CourseError("{path}: the task {task} calls {tool}, which is not among its tools.", **about)
-        try:
-            world.run(tools[call.name], call.args)
-        except ToolException as error:
-            raise CourseError(
-                "{path}: in the task {task}, the call to {tool} fails. {error}", error=error, **about
-            ) from None
-    return Task(name, domain.split, entry.question, entry.calls, entry.answer, domain, world.changes)

@@ -93,7 +93,8 @@ def find(name: str) -> Exercise:
             value=near[-1] if near else "00_cost",
         )
     number = name.partition("_")[0]
-    files, found = loader.files_of(number), {}
+    files = loader.files_of(number)
+    found: dict[str, Exercise] = {}
     for file in files:
         found |= _load(file, loader.source_of(file), number)
         if name in found:

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from types import CodeType, FrameType
 from typing import Any
 
@@ -21,6 +21,7 @@ from ..language import msg, pad, tr
 
 PRINTED = 1000  # characters of the learner's prints that are kept
 ENDED_AT = msg("Ended at line {line}, in {function}: {code}")
+TOO_SLOW = msg("Your code was still running after {seconds} seconds. Does every loop end?")
 REAL_MODEL = msg(
     "Use the model that is passed in, or the agent or graph that holds it. Your code asked another model, "
     "perhaps through a variable or a function from an earlier cell. Nothing was sent to it."
@@ -148,7 +149,7 @@ register_configure_hook(ContextVar("course_watch", default=_watch), inheritable=
 
 def run(check: Callable[[], None], code: CodeType | None, seconds: float) -> Trial:
     """The result's `failure` is "" if the check passed. `code` is that of the answer, if it is a function."""
-    trial, older = Trial(), set(threading.enumerate())
+    trial = Trial()
 
     def work() -> None:
         _trial.set(trial)
@@ -161,21 +162,12 @@ def run(check: Callable[[], None], code: CodeType | None, seconds: float) -> Tri
             trial.fail_with(error)
         trial.over.set()
 
-    worker = threading.Thread(target=copy_context().run, args=[work], daemon=True)
-    with redirect_stdout(trial):  # type: ignore[type-var]
-        try:
-            _watch.trial = trial
-            worker.start()
+    _watch.trial = trial
+    try:
+        with redirect_stdout(trial), threads.supervised(work) as older:  # type: ignore[type-var]
             if not threads.wait(trial.over, seconds, older):
-                why = tr(
-                    "Your code was still running after {seconds} seconds. Does every loop end?",
-                    seconds=seconds,
-                )
+                why = tr(TOO_SLOW, seconds=seconds)
                 trial.fail_at(why, [None, *threads.running(older).values()][-1])
-            worker.join(0.25)
-        finally:
-            try:
-                threads.stop(older, worker)
-            finally:
-                _watch.trial = None
+    finally:
+        _watch.trial = None
     return trial
