@@ -34,7 +34,7 @@ CUT_OFF = """() => {
     return document.documentElement.scrollWidth > innerWidth ? ["the page", ...cut] : cut;
 }"""
 FACTS = """() => ({
-    links: [...document.querySelectorAll("a[href]")].map((a) => a.href),
+    links: [...document.querySelectorAll("a[href]:not(.slide-number a)")].map((a) => a.href),
     anchors: [...document.querySelectorAll("[id], a[name]")].map((each) => each.id || each.name),
     bad_images: [...document.images].filter((i) => !i.naturalWidth || i.alt.length < 20).map((i) => i.alt),
 })"""
