@@ -3,7 +3,7 @@
 import threading
 import time
 from concurrent.futures import Future
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -66,8 +66,9 @@ def _download(method: str, url: str, retry: Backoff, max_bytes: int, options: di
             try:
                 return response, _body(response, max_bytes, retry.end)
             except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError) as error:
-                try:  # urllib3 retries only until the headers arrive
-                    retry = response.raw.retries.increment(method, url, error=ProtocolError(), _pool=None)
+                used = cast(Backoff, response.raw.retries)  # urllib3 retries only until the headers arrive
+                try:
+                    retry = used.increment(method, url, error=ProtocolError(), _pool=None)
                 except MaxRetryError:
                     raise requests.ConnectionError(error) from error
     retry.sleep()
