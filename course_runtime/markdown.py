@@ -20,7 +20,7 @@ COMMENT = re.compile(
 
 def readable(text: str) -> str:
     """The same Markdown, with plain spaces and line ends, and with every heading in the form `## Heading`."""
-    text = "\n".join(unicodedata.normalize("NFC", text).splitlines())
+    text = "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).splitlines())
     text = PICTURE.sub("embedded-file", re.sub(r"[^\S\n\t]", " ", text))
     title, text = _front_matter(text.lstrip("\n"))
     return _with_title(title, _without_comments(text)).strip("\n")

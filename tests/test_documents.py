@@ -22,6 +22,7 @@ PAGE = "# 반품\n\nWithin 30 days."
         unicodedata.normalize("NFD", PAGE).encode(),
         PAGE.replace(" ", "\u00a0").encode(),
         PAGE.replace(" ", "\t").encode(),
+        (PAGE + "\n").replace("\n", "  \n").encode(),
     ],
 )
 def test_a_page_splits_the_same_however_it_was_saved(saved):
