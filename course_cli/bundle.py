@@ -24,7 +24,7 @@ from . import layout, notebooks
 
 PARTS = (
     *layout.PARTS,
-    *("start.py", "requirements.txt", "pyproject.toml", ".gitignore"),
+    *("start.py", "requirements.txt", "pyproject.toml", ".gitignore", "training"),
     *("README.md", "README.ko.md", "LICENSE"),
     *("course_utils", "course_runtime", "course_cli", "conftest.py", "tests", "benchmarks", "classroom"),
     *("starter", "starter/.env.example", "starter/.gitignore"),
