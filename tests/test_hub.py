@@ -10,14 +10,14 @@ import pytest
 
 from classroom.learner import Learner
 from classroom.trial_hub import HERE, lacking, trial_hub
-from course_runtime import replies as offline
 
 pytestmark = [pytest.mark.delivery, pytest.mark.skipif(bool(lacking()), reason=lacking())]
+ROOM = "http://ollama.invalid:11434"  # only passed on, never contacted
 
 
 @pytest.fixture(scope="module")
 def hub():
-    settings = {"OLLAMA_HOST": offline.address(), "OPENAI_API_KEY": "the-key-of-the-instructor"}
+    settings = {"OLLAMA_HOST": ROOM, "OPENAI_API_KEY": "the-key-of-the-instructor"}
     settings["COURSE_ENGINE_API_KEY"] = "the-key-of-the-class"
     with trial_hub(2, settings) as hub:
         yield hub
@@ -76,8 +76,8 @@ def test_a_kernel_is_reached_through_private_sockets(learners):
 
 def test_the_address_of_the_room_reaches_learners_and_only_the_key_of_the_class_does(learners):
     for learner in learners:
-        learner.run("import os; from course_utils.models import ollama_address")
-        assert learner.value("ollama_address()") == offline.address()
+        learner.run("import os; from course_utils.providers import ollama_server")
+        assert learner.value("ollama_server.address()") == ROOM
         assert learner.value("os.environ.get('OPENAI_API_KEY')") is None
         assert learner.value("os.environ.get('COURSE_ENGINE_API_KEY')") == "the-key-of-the-class"
 
