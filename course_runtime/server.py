@@ -96,7 +96,8 @@ class Router(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         if route := self.server.routes.get(url.path):
             key = self.headers.get("Authorization", "").removeprefix("Bearer").strip()
-            return route(Request(dict(parse_qsl(url.query)), body, key, self.server.served.clock))
+            served = self.server.served
+            return route(Request(dict(parse_qsl(url.query)), body, key, served.clock, served.source.about))
         secret, _, path = url.path.removeprefix("/").partition("/")
         if not secrets.compare_digest(secret.encode(), self.server.secret.encode()):
             return as_json(

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+from .replies.recordings import Recording
+
 
 def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
@@ -17,6 +19,7 @@ class Request:
     body: dict[str, Any]
     key: str
     clock: Callable[[], datetime] = now
+    recording: Recording = field(default_factory=Recording)  # the one that is replayed
 
 
 @dataclass

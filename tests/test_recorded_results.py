@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from course_utils import call, tools
+from course_utils import call, session, tools
 from course_utils.paths import SHIPPED
 
 NAMES = ("arxiv_search", "calculator", "get_team_members", "get_weather", "local_search", "web_search")
@@ -21,7 +21,7 @@ def recorded(name):
             for message in request["messages"] if (name, tool.description) in offered else []:
                 calls = list(message.get("calls") or calls)
                 if message["role"] == "tool" and (made := calls.pop(0))["name"] == name:
-                    found.add((json.dumps(made["args"]), message["content"]))
+                    found.add((path, json.dumps(made["args"]), message["content"]))
     return found
 
 
@@ -32,9 +32,23 @@ def timeless(text):
 @pytest.mark.parametrize("name", NAMES)
 def test_results_are_as_recorded(name):
     # Lesson 16 makes a web_search of its own, which does not mark its pages as samples.
-    cases = [case for case in recorded(name) if name != "web_search" or "sample page" in case[1]]
+    cases = [case for case in recorded(name) if name != "web_search" or "sample page" in case[2]]
     assert cases
-    for arguments, result in cases:
+    for path, arguments, result in sorted(cases):
+        session.select(path.stem, path.parent.name)
         assert timeless(getattr(tools, name).invoke(call(name, **json.loads(arguments))).text) == timeless(
             result
         )
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "other"),
+    [
+        ("web_search", "height of Mount Everest in metres", "Eiffel"),
+        ("local_search", "parking cost", "icket"),
+    ],
+)
+def test_no_other_subject_follows_a_match_for_a_learners_own_query(name, query, other):
+    session.select("09_web_search", session.SET)
+    found = getattr(tools, name).invoke(query)
+    assert "(sample" in found and other not in found

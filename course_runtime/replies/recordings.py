@@ -35,6 +35,16 @@ class Recording:
     def replies(self) -> dict[str, Json]:
         return {meaning.key(exchange["request"]): exchange["reply"] for exchange in self.exchanges}
 
+    @cached_property
+    def padded_queries(self) -> set[str]:
+        """Before format 3, a search's results go on with texts that only share a word with the query.
+
+        The requests that follow hold those results, so replaying them needs the same ones.
+        """
+        calls = [call for exchange in self.exchanges for call in exchange["reply"].get("calls", [])]
+        arguments = [call["args"] for call in calls if self.format < 3 and isinstance(call["args"], dict)]
+        return {value for each in arguments for value in each.values() if isinstance(value, str)}
+
     def is_same_model(self, other: "Recording") -> bool:
         """Files of one model, rounded in different ways, have different names and the same template."""
         return (self.modelfile_sha256 or self.model) == (other.modelfile_sha256 or other.model)

@@ -18,15 +18,15 @@ def _korean(text: str) -> bool:
     return any("가" <= letter <= "힣" for letter in text)
 
 
-def _matches(query: str, pages: Rows) -> Rows:
+def _matches(request: Request, query: str, pages: Rows) -> Rows:
     texts = tuple((page["title"], page["content"]) for page in pages)
-    return [pages[position] for position in results(query, texts)]
+    return [pages[position] for position in results(query, texts, request.recording)]
 
 
-def _pages(query: str, pages: Rows, limit: int) -> Rows:
+def _pages(request: Request, query: str, pages: Rows, limit: int) -> Rows:
     """As a search engine does, prefer pages in the language of the query."""
     alike = [page for page in pages if _korean(page["title"]) == _korean(query)]
-    found = _matches(query, alike) or _matches(query, pages)
+    found = _matches(request, query, alike) or _matches(request, query, pages)
     return [page | {"title": f"{page['title']} (sample page)"} for page in found[:limit]]
 
 
@@ -39,7 +39,7 @@ def tavily(request: Request, pages: Rows) -> Response:
         response = as_json({"detail": {"error": reason}}, status)
         response.headers = {"Retry-After": "60"} if status == 429 else {}
         return response
-    pages = _pages(query, pages, request.body.get("max_results") or 5)
+    pages = _pages(request, query, pages, request.body.get("max_results") or 5)
     found = [page | {"score": round(1 / rank, 2), "raw_content": None} for rank, page in enumerate(pages, 1)]
     return as_json(
         {
@@ -64,7 +64,7 @@ def google(request: Request, pages: Rows) -> Response:
             500: (500, "INTERNAL", "Internal error."),
         }.get(status, (429, "RESOURCE_EXHAUSTED", "Quota exceeded."))
         return as_json({"error": {"code": code, "message": message, "status": name}}, code)
-    pages = _pages(query["q"], pages, int(query.get("num", 10)))
+    pages = _pages(request, query["q"], pages, int(query.get("num", 10)))
     items = [{"title": page["title"], "link": page["url"], "snippet": page["content"]} for page in pages]
     head = {"kind": "customsearch#search", "searchInformation": {"totalResults": str(len(items))}}
     return as_json(head | ({"items": items} if items else {}))

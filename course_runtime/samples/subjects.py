@@ -2,6 +2,7 @@
 
 import re
 
+from ..replies.recordings import Recording
 from .keywords import Texts, folded, index, keywords, terms, words
 
 # A measure belongs to a text's own subject: the page on the Moon names Earth, and gives a diameter.
@@ -51,12 +52,12 @@ def about(query: str, texts: Texts) -> list[int]:
     return [position for position in index(texts).search(query) if position in found]
 
 
-def results(query: str, texts: Texts) -> list[int]:
-    """The texts about the query, then those that only share a word. None, unless some text is about it."""
+def results(query: str, texts: Texts, recording: Recording) -> list[int]:
+    """The texts about the query, as the lesson's recording expects them."""
     best = about(query, texts)
-    if not best:
-        return []
-    return best + [position for position in index(texts).search(query) if position not in best]
+    if best and query in recording.padded_queries:
+        return best + [position for position in index(texts).search(query) if position not in best]
+    return best
 
 
 def _about(query: str, texts: Texts) -> set[int]:

@@ -4,6 +4,7 @@ from langchain_core.tools import ToolException
 
 from course_runtime.samples.subjects import results
 
+from .. import session
 from ..sample_rows import samples
 from .base import course_tool
 
@@ -22,8 +23,13 @@ def local_search(query: str) -> str:
         raise ToolException("The query is empty. Give a few keywords to look for.")
     if len(query) > MAX_LENGTH:
         raise ToolException(f"The query is too long: the limit is {MAX_LENGTH} characters.")
-    notes = tuple((note["title"], note["text"]) for note in samples("notes"))
-    found = [notes[position] for position in results(query, notes)[:MAX_NOTES]]
-    if not found:
+    notes = matching_notes(query)[:MAX_NOTES]
+    if not notes:
         return "No sample note matches that query."
-    return "\n".join(f"{title} (sample note): {text}" for title, text in found)
+    return "\n".join(f"{title} (sample note): {text}" for title, text in notes)
+
+
+def matching_notes(query: str) -> list[tuple[str, str]]:
+    """The title and text of each note that is about the query, best first."""
+    notes = tuple((note["title"], note["text"]) for note in samples("notes"))
+    return [notes[position] for position in results(query, notes, session.current().source.about)]
