@@ -103,7 +103,7 @@ def _serve(name: str, port: int, slots: int) -> None:
         ) from None
     path = weights.require(embedded.store(), name)
     print(tr("Loading {name} into memory. This can take a minute.", name=path.name), flush=True)
-    process.require_usable(path, slots)
+    process.require_usable(weights.base_of(embedded.store(), path), slots)
     try:
         server = serve.start(**process.options(embedded.store(), path), key=key, port=port, slots=slots)
     except (ImportError, RuntimeError) as error:

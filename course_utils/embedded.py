@@ -65,9 +65,10 @@ def advised() -> Iterator[None]:
 def about(name: str) -> Recording:
     path = weights.find(store(), name)
     ours = weights.is_smollm3(path) if path else not name  # the reference model need not be here yet
+    digest = store().template_digest if ours else None
     return Recording(
         model=f"local:{Path(path or name or 'SmolLM3-3B').name.removesuffix('.gguf')}",
-        modelfile_sha256=store().template_digest if ours else None,
+        modelfile_sha256=(path and weights.adapter_digest(path)) or digest,
         capabilities=["completion", "tools", "thinking"] if ours else ["completion", "tools"],
     )
 
@@ -77,14 +78,17 @@ def check(name: str) -> None:
     """Raise if a request is sure to fail. This starts nothing."""
     if not shared():
         process.require_wheel()
-        weights.require(store(), name)
+        weights.base_of(store(), weights.require(store(), name))
 
 
 @advised()
 def fetch(name: str, *, may_build: bool = False) -> Path:
     """The model's file, verified, and downloaded first if necessary."""
     try:
-        return weights.fetch(store(), name)
+        path = weights.fetch(store(), name)
+        if weights.adapter_digest(path):
+            fetch("", may_build=may_build)
+        return path
     except DownloadRefused:
         if name:
             raise
@@ -113,7 +117,8 @@ def prepare(name: str) -> None:
     if shared():
         return
     process.require_wheel()
-    if not (path := weights.find(store(), name)):
+    path = weights.find(store(), name)
+    if not path or weights.adapter_digest(path):
         memory.require(0 if name else weights.SIZE)  # before a long download, not after
         path = fetch(name)
     if not process.noted(process.note_path(store(), path)):

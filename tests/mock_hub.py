@@ -79,7 +79,7 @@ def listening(hub, at_storage, tls=None):
             for name, value in ({"Content-Length": len(body)} | headers).items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(body * (self.command == "GET"))
+            self.wfile.write(body if self.command == "GET" else b"")
 
         do_HEAD = do_GET
 

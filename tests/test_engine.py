@@ -176,6 +176,21 @@ def test_go_live_switches_a_model_that_exists_and_keeps_the_recording():
     assert model.invoke("Hi").text == "Recorded." and len(model.invoke("Something new").text) == 3
 
 
+def test_an_adapter_changes_the_reference_model_and_counts_as_another_model():
+    def model_and_replies():
+        return session.current().source.about.modelfile_sha256, ask("Hello").text + ask("Bye").text
+
+    seen = [model_and_replies()]
+    os.environ["COURSE_MODEL"] = "local:mine.gguf"
+    for seed in (1, 2):  # the second is the same file, trained again
+        tiny_model.adapter("mine.gguf", seed)
+        seen.append(model_and_replies())
+    assert [len(set(column)) for column in zip(*seen, strict=True)] == [3, 3]
+    tiny_model.adapter("mine.gguf", 1, "llama")
+    assert "an adapter for another model" in failure()
+    main(["engine", "stop"])
+
+
 def test_a_prompt_longer_than_the_window_is_refused_and_not_cut():
     assert "the context window holds 8192" in failure("x" * 9000)
     assert "the context window holds 200" in failure("x" * 300, num_ctx=200)

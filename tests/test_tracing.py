@@ -41,7 +41,7 @@ def write(*lines):
 @pytest.mark.parametrize("switch", SWITCHES)
 @pytest.mark.parametrize("in_file", [True, False])
 def test_it_follows_each_edit_of_the_key(switch, in_file, langsmith, capsys):
-    lines = [f"{switch}=true"] * in_file
+    lines = [f"{switch}=true"] if in_file else []
     if not in_file:
         os.environ[switch] = "true"
     for key, said in [

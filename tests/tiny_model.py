@@ -4,6 +4,7 @@ import json
 import string
 
 import numpy as np
+from gguf import GGUFWriter
 from gguf.vocab import bytes_to_unicode
 
 from course_runtime.engine.convert import convert
@@ -73,3 +74,16 @@ def build(folder):
         (folder / name).write_bytes(content)
     convert(folder, folder / "tiny.gguf", embedded.store().template)
     return folder / "tiny.gguf"
+
+
+def adapter(path, seed, architecture="smollm3"):
+    """A LoRA adapter with random weights, large enough to change every reply."""
+    random, writer = np.random.default_rng(seed), GGUFWriter(path, architecture)
+    writer.add_type("adapter")
+    writer.add_string("adapter.type", "lora")
+    for half, shape in [("a", (8, WIDTH)), ("b", (WIDTH, 8))]:
+        writer.add_tensor(f"blk.1.ffn_down.weight.lora_{half}", random.normal(0, 1, shape).astype("<f4"))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()

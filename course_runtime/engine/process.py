@@ -53,12 +53,15 @@ class Engine:
 
 def options(store: Store, path: Path) -> dict[str, str]:
     """The model's arguments of `serve.start`. With no template, llama.cpp uses the one in the file."""
-    return {"path": str(path), "template": store.template if weights.is_smollm3(path) else ""}
+    base = weights.base_of(store, path)
+    template = store.template if weights.is_smollm3(base) else ""
+    return {"path": str(base), "template": template, "adapter": "" if base == path else str(path)}
 
 
 def note_path(store: Store, path: Path) -> Path:
-    """Where an engine writes its address and key. Other options make another engine."""
-    name = json.dumps([platform.node(), options(store, path)])  # a home folder may be on many machines
+    """Where an engine writes its address and key. Other options, or a retrained adapter, make another."""
+    machine = platform.node()  # a home folder may be on many
+    name = json.dumps([machine, options(store, path), weights.adapter_digest(path)])
     return store.cache / "engines" / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
 
 
@@ -102,7 +105,7 @@ def connect(store: Store, path: Path, idle: float) -> Engine:
 
 
 def _start(store: Store, path: Path, note: Path, idle: float) -> Engine:
-    require_usable(path)
+    require_usable(weights.base_of(store, path))
     log, given = note.with_suffix(".log"), note.with_suffix(".options")
     given.write_text(json.dumps(options(store, path)), encoding="utf-8")
     command = [sys.executable, "-P", "-m", f"{__package__}.serve", str(given), str(note), str(idle)]

@@ -17,7 +17,7 @@ from .process import NO_IMPORT
 CONTEXT = 8192  # tokens
 
 
-def start(path: str, template: str, key: str, port: int = 0, slots: int = 1) -> Any:
+def start(path: str, template: str, adapter: str, key: str, port: int = 0, slots: int = 1) -> Any:
     """Serve for as long as the result is kept. `slots` requests run at once, and the others queue."""
     # Threads that spin while they wait make a busy machine five times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
@@ -25,6 +25,7 @@ def start(path: str, template: str, key: str, port: int = 0, slots: int = 1) -> 
 
     params = xllamacpp.CommonParams()
     params.model.path, params.chat_template = path, template
+    params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(adapter, 1.0)] if adapter else []
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], port, [key]
     params.ui, params.cors_origins, params.cors_credentials = False, "http://127.0.0.1", False
     params.n_ctx, params.n_parallel, params.ctx_shift = CONTEXT * slots, slots, False
@@ -60,7 +61,8 @@ def main(options_file: str, note: str, idle: str) -> None:
     except ImportError as error:
         print(error)
         sys.exit(NO_IMPORT)
-    me = {"pid": os.getpid(), "started": psutil.Process().create_time(), "model": options["path"]}
+    model = options["adapter"] or options["path"]
+    me = {"pid": os.getpid(), "started": psutil.Process().create_time(), "model": model}
     write_whole(Path(note), json.dumps({"url": server.listening_address, "key": key} | me))
     wait_until_idle(server.listening_address, key, float(idle))
     os._exit(0)  # the note stays: by now it may be a newer engine's

@@ -36,6 +36,22 @@ def is_smollm3(path: Path) -> bool:
         return b"smollm3" in file.read(100)  # a GGUF file starts with its architecture
 
 
+def adapter_digest(path: Path) -> str:
+    """The SHA-256 of a LoRA adapter, and "" for a whole model."""
+    with path.open("rb") as file:
+        is_adapter = re.search(rb"(?s)general\.type.{12}adapter", file.read(200))  # the second key of a GGUF
+    return sha256(path) if is_adapter else ""
+
+
+def base_of(store: Store, path: Path) -> Path:
+    """The whole model to load for a file: the file itself, or for an adapter the reference model."""
+    if not adapter_digest(path):
+        return path
+    if not is_smollm3(path):
+        raise Failure("{path} is an adapter for another model than SmolLM3-3B.", path=path)
+    return require(store, "")
+
+
 def parts(path: Path) -> list[Path]:
     """All the files of a model, given any one of them."""
     if not (split := IN_PARTS.fullmatch(path.name)):

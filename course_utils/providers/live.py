@@ -19,8 +19,8 @@ def source(provider: str, name: str) -> Live:
 
         about = embedded.about(name)
         about.client = "openai"
-        is_smollm3 = bool(about.modelfile_sha256)
-        return Live(about, partial(llama_server.ask, partial(embedded.connect, name), is_smollm3))
+        repair = about.modelfile_sha256 == embedded.store().template_digest  # SmolLM3, with no adapter
+        return Live(about, partial(llama_server.ask, partial(embedded.connect, name), repair))
     about = Recording(
         model=f"{provider}:{name.removesuffix(':latest')}",
         client="ollama" if provider == "ollama" else "openai",
