@@ -1,7 +1,7 @@
 """The gettext catalogues: which English belongs in each, keeping them in step, and checking them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -10,56 +10,64 @@ from string import Formatter
 from babel.messages.catalog import Catalog
 from babel.messages.pofile import read_po, write_po
 from markdown_it import MarkdownIt
+from pygraphviz import AGraph
 
 from course_runtime.files import write_whole
 from course_utils import pictures
 from course_utils.paths import read_text
 
-from . import edition, index, layout, translatable
+from . import edition, index, layout, notebooks, translatable
 
 HEADER = "# Model-translated. `course translate` keeps the English in step: see docs/contributing.md."
-Units = Callable[[], list[str]]
+Units = dict[str, bool]  # each English text, and whether it is prose, as opposed to a message
 
 
-def sources(root: Path) -> dict[str, Units]:
+def sources(root: Path) -> dict[str, Callable[[], Units]]:
     """Each catalogue's name, and the function that lists its English."""
-    found: dict[str, Units] = {}
+    found: dict[str, Callable[[], Units]] = {}
     for path in sorted(root.glob("notebooks/*.ipynb")):
-        found[f"lessons/{path.stem}"] = partial(_said, partial(edition.lesson, path, language="en"))
+        found[f"lessons/{path.stem}"] = partial(_lesson, root, path)
     for name in layout.PAGES:
         text = index.fill(name, read_text(root / name), {})
-        found[f"docs/{Path(name).stem}"] = partial(_said, partial(translatable.markdown, text))
-    for path in sorted(root.glob("data/diagrams/*.dot")):
-        found[f"messages/diagram_{path.stem}"] = partial(_labels, path)
-    groups = {path.stem: [path] for path in sorted(root.glob("notebooks/exercises/*.py"))}
-    groups |= {"start": [root / "start.py"], "package": sorted(root.glob("course_*/**/*.py"))}
-    return found | {f"messages/{name}": partial(_messages, paths) for name, paths in groups.items()}
+        found[f"docs/{Path(name).stem}"] = partial(_prose, partial(translatable.markdown, text))
+    shared = [path for path in root.glob("notebooks/exercises/*.py") if not path.match("lesson_*")]
+    found["messages/package"] = partial(_messages, [*root.glob("course_*/**/*.py"), *shared])
+    found["messages/start"] = partial(_messages, [root / "start.py"])
+    return found
 
 
-def _said(translate: Callable[[translatable.Say], object]) -> list[str]:
-    units: dict[str, str] = {}
-    translate(lambda text: units.setdefault(text, text))
-    return list(units)
+def _lesson(root: Path, path: Path) -> Units:
+    """The notebook's prose, the labels of its diagrams, and the messages of its exercises."""
+    units = _prose(partial(edition.lesson, path, language="en"))
+    for cell in notebooks.read(path).cells:
+        if name := notebooks.notes(cell).get("diagram"):
+            units |= _labels(root / f"data/diagrams/{name}.dot")
+    return units | _messages(root.glob(f"notebooks/exercises/lesson_{path.stem.partition('_')[0]}.py"))
 
 
-def _messages(paths: list[Path]) -> list[str]:
+def _prose(translate: Callable[[translatable.Say], object]) -> Units:
+    said: dict[str, str] = {}
+    translate(lambda text: said.setdefault(text, text))
+    return dict.fromkeys(said, True)
+
+
+def _messages(paths: Iterable[Path]) -> Units:
     """Sorted, so that moving code does not move a catalogue's entries."""
-    return sorted({text for path in paths for text in translatable.messages(read_text(path))})
+    texts = [text for path in paths for text in translatable.messages(read_text(path))]
+    return dict.fromkeys(sorted(texts), False)
 
 
-def _labels(path: Path) -> list[str]:
-    from pygraphviz import AGraph
-
+def _labels(path: Path) -> Units:
     graph = AGraph(string=read_text(path))
     labels = [graph.graph_attr["comment"], *(each["label"] for each in pictures.labelled(graph))]
-    return list(dict.fromkeys(filter(None, labels)))
+    return dict.fromkeys(filter(None, labels), False)
 
 
 def load(file: Path) -> Catalog:
     return read_po(BytesIO(read_text(file).encode())) if file.exists() else Catalog()
 
 
-def update(file: Path, units: list[str]) -> None:
+def update(file: Path, units: Iterable[str]) -> None:
     """Add new English and drop the old. A changed line keeps its translation, marked fuzzy."""
     catalogue, template = load(file), Catalog()
     for unit in units:
@@ -81,16 +89,16 @@ def save(file: Path, catalogue: Catalog) -> None:
     write_whole(file, (head + written.getvalue().decode()).rstrip() + "\n")
 
 
-def problems(file: Path, units: list[str]) -> Iterator[str]:
+def problems(file: Path, units: Units) -> Iterator[str]:
     """Each translation that is missing, stale, unused or broken."""
     entries = {str(message.id): message for message in load(file) if message.id}
     yield from (f"unused: {english}" for english in entries.keys() - set(units))
-    for english in units:
+    for english, prose in units.items():
         if english not in entries or not entries[english].string:
             yield f"missing: {english}"
         elif entries[english].fuzzy:
             yield f"stale (fuzzy): {english}"
-        elif why := fault(english, str(entries[english].string), prose=file.parent.name != "messages"):
+        elif why := fault(english, str(entries[english].string), prose=prose):
             yield f"{why}: {english}"
 
 

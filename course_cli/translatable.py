@@ -19,7 +19,7 @@ FENCED_COMMENT = re.compile(r"(^\s*# |  # )(.+)")
 NO_WORDS = re.compile(r"<!--.*-->|(`[^`]*`|</?\w+>|[^A-Za-z`])*")
 FOR_TOOLS = re.compile(r"(noqa|fmt:|type:)")
 LINK = re.compile(r"\[([^\]]*)\]\(([^)\s]+)\)")
-MARKS = {"tr", "msg", "CourseError", *(kind.__name__ for kind in [Failure, *Failure.__subclasses__()])}
+MARKS = {"tr", "msg", "CourseError", "Failure", *(kind.__name__ for kind in Failure.__subclasses__())}
 
 
 def lines(text: str) -> Iterator[tuple[str, bool]]:

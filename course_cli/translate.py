@@ -28,8 +28,7 @@ def run(args: Namespace) -> int:
     paths, sources, unfinished = notebooks.find(args.lessons), catalogues.sources(root), 0
     _write(root, "en", paths, args.run)
     if args.lessons:
-        own = [name for p in paths for name in (f"lessons/{p.stem}", f"messages/lesson_{p.stem[:2]}")]
-        sources = {name: units for name, units in sources.items() if name in own}
+        sources = {f"lessons/{path.stem}": sources[f"lessons/{path.stem}"] for path in paths}
     for code in TARGETS:
         for name, list_units in sources.items():
             catalogues.update(file := catalogue(root, name, code), units := list_units())

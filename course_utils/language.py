@@ -73,7 +73,10 @@ def pad(text: str, columns: int) -> str:
 
 @cache
 def messages(language: str) -> dict[str, str]:
-    files = sorted(CATALOGUES.glob(f"{language}/messages/*.po"))
+    """The package's messages, and those of each lesson's exercises and diagrams."""
+    files = sorted(
+        [*CATALOGUES.glob(f"{language}/lessons/*.po"), *CATALOGUES.glob(f"{language}/messages/*.po")]
+    )
     return {english: text for file in files for english, text in read(file).items()}
 
 

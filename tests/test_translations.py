@@ -61,11 +61,12 @@ def test_a_lesson_is_current_and_has_the_same_code_in_korean(path):
             assert running.text_of(korean).startswith(language.messages("ko")["Not attempted"])
 
 
-def test_one_message_has_one_translation():
-    """The catalogues of messages are merged, so a second translation would depend on the files' order."""
-    for file in language.CATALOGUES.glob("ko/messages/*.po"):
-        merged = language.messages("ko")
-        assert {text: own for text, own in language.read(file).items() if merged[text] != own} == {}, file
+@pytest.mark.parametrize("name", [name for name in SOURCES if not name.startswith("docs/")])
+def test_one_message_has_one_translation(name):
+    """The catalogues are merged when a lesson runs, so a second translation would take this one's place."""
+    own, merged = language.read(translate.catalogue(ROOT, name, "ko")), language.messages("ko")
+    messages = [text for text, is_prose in SOURCES[name]().items() if not is_prose]
+    assert {text: merged[text] for text in messages if merged.get(text) != own.get(text)} == {}
 
 
 @pytest.fixture
@@ -77,11 +78,14 @@ def catalogue():
 
 
 def test_changed_english_makes_its_translation_stale_and_unused(catalogue):
-    units = ["The model calls two tools.", "Recap"]
-    assert list(catalogues.problems(catalogue, ["The model calls a tool."])) == []
+    units = {"The model calls two tools.": True, "Recap": True}
+    assert list(catalogues.problems(catalogue, {"The model calls a tool.": True})) == []
     assert len(list(catalogues.problems(catalogue, units))) == 3
     catalogues.update(catalogue, units)
-    assert list(catalogues.problems(catalogue, units)) == [f"stale (fuzzy): {units[0]}", "missing: Recap"]
+    assert list(catalogues.problems(catalogue, units)) == [
+        "stale (fuzzy): The model calls two tools.",
+        "missing: Recap",
+    ]
     assert language.read(catalogue) == {} and "모델이 호출합니다." in catalogue.read_text(encoding="utf-8")
 
 
