@@ -41,6 +41,7 @@ def run(args: Namespace) -> int:
     if args.lang:
         os.environ["COURSE_LANG"] = args.lang
         settings.load()
+    settings.language()  # an unknown one is refused before anything is copied
     folder = (args.folder or [*course_folders(), Path(DEFAULT_FOLDER)][0]).expanduser().resolve()
     options = ["--no-browser"] if args.no_browser else []
     if args.port is not None:
