@@ -37,7 +37,7 @@ def test_an_unrecorded_request(client):
     fake_recording("demo", exchange("Hi", "Hello."))
     setup("demo", quiet=True)
     said = failure(get_model() if client == "ollama" else ChatOpenAI(**service("openai")))
-    assert said.startswith("이 요청에는 녹화된 응답이 없습니다.") and "go_live()" in said
+    assert said.startswith("이 요청에는 저장된 응답이 없습니다.") and "go_live()" in said
     assert UNRECORDED in said  # programs look for the English
 
 

@@ -69,6 +69,19 @@ def test_one_message_has_one_translation(name):
     assert {text: merged[text] for text in messages if merged.get(text) != own.get(text)} == {}
 
 
+@pytest.mark.parametrize(
+    ("rejected", "term"),
+    [("녹화", "저장된 응답 or 재생 모델"), ("일시 ?중지|일시정지", "일시 정지"), ("라벨", "레이블")],
+    ids=["recording", "pause", "label"],
+)
+def test_the_korean_uses_the_glossarys_terms(rejected, term):
+    """The notebooks are read too, because their saved outputs hold translated messages."""
+    patterns = ["data/translations/ko/*/*.po", "docs/glossary.md", "notebooks/ko/*.ipynb"]
+    paths = [path for pattern in patterns for path in ROOT.glob(pattern)]
+    found = [path.name for path in paths if re.search(rejected, path.read_text(encoding="utf-8"))]
+    assert paths and found == [], f"write {term}"
+
+
 @pytest.fixture
 def catalogue():
     write_whole(
