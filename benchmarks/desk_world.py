@@ -4,12 +4,13 @@ import asyncio
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -46,7 +47,7 @@ User = Annotated[str, Depends(user_of)]
 class World:
     """The token NAME-key is the user NAME, who owns each order whose id starts with NAME-.
 
-    The model speaks OpenAI's protocol. It calls refund_order for "refund ID", and repeats any other text.
+    The model has OpenAI's API. It calls refund_order for each id in "refund ID ID", and repeats other text.
     The shop pays for every new idempotency key, so a repeated request with another key is a second refund.
     """
 
@@ -55,9 +56,11 @@ class World:
         self.paid: dict[str, str] = {}  # idempotency key -> order id
         self.holds: set[tuple[str, str]] = set()  # (point, word): a request with the word waits at the point
         self.reached: set[tuple[str, str]] = set()
+        self.logins: list[str] = []  # the user of each request to the login service
         self.url, self.app = "", FastAPI()
         self.app.post("/v1/chat/completions")(self.chat)
         self.app.get("/userinfo")(self.userinfo)
+        self.app.get("/orders")(self.orders)
         self.app.get("/orders/{order_id}")(self.order)
         self.app.post("/orders/{order_id}/refunds")(self.refund)
 
@@ -79,7 +82,11 @@ class World:
             await asyncio.sleep(0.02)
 
     async def userinfo(self, user: User) -> Json:
+        self.logins.append(user)
         return {"sub": f"{user}@example.com"}
+
+    async def orders(self, user: User) -> Json:
+        return {"items": [await self.order(user, f"{user}-1")], "next_cursor": None}
 
     async def order(self, user: User, order_id: str) -> Json:
         if not order_id.startswith(f"{user}-"):
@@ -91,6 +98,8 @@ class World:
         await self.pause("before payment", order_id)
         self.paid.setdefault(idempotency_key, order_id)
         await self.pause("after payment", order_id)
+        if ("reply lost", order_id) in self.holds:
+            raise HTTPException(504)
         return {"refund_id": f"R-{order_id}", "amount_cents": 3900}
 
     async def chat(self, request: Request) -> Response:
@@ -106,9 +115,11 @@ class World:
 
         await asyncio.sleep(self.delay)
         if text.startswith("refund "):
-            args = json.dumps({"order_id": text.split()[1], "reason": "broken"})
-            function = {"name": "refund_order", "arguments": args}
-            yield chunk({"tool_calls": [{"index": 0, "id": "call-0", "function": function}]}, "tool_calls")
+            for index, order_id in enumerate(text.split()[1:]):
+                args = json.dumps({"order_id": order_id, "reason": "broken"})
+                function = {"name": "refund_order", "arguments": args}
+                yield chunk({"tool_calls": [{"index": index, "id": f"call-{index}", "function": function}]})
+            yield chunk({}, "tool_calls")
         else:
             yield chunk({"content": "Echo: "})
             await self.pause("model", text)
@@ -187,3 +198,19 @@ def new_database(server_url: str) -> Iterator[str]:
             yield f"postgresql://{parts.netloc}/{name}?{parts.query}"
         finally:
             admin.execute(sql.SQL("DROP DATABASE {} WITH (FORCE)").format(sql.Identifier(name)))
+
+
+def stored_bytes(folder: Path, database_url: str | None) -> int:
+    """The size of all the values that a desk keeps. It leaves out indexes, and space that is free again."""
+    rows = []
+    if database_url:
+        from psycopg import connect
+
+        with connect(database_url) as connection:
+            for table in ("checkpoints", "checkpoint_blobs", "checkpoint_writes", "store"):
+                rows += connection.execute(f"SELECT * FROM {table}").fetchall()
+    else:
+        for file, table in [("checkpoints", "checkpoints"), ("checkpoints", "writes"), ("store", "store")]:
+            with closing(sqlite3.connect(folder / f"{file}.sqlite")) as opened:
+                rows += opened.execute(f"SELECT * FROM {table}").fetchall()
+    return sum(len(value if isinstance(value, bytes) else str(value)) for row in rows for value in row)

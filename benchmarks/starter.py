@@ -31,8 +31,10 @@ def bare_worker(model_url: str, pipe: Connection) -> None:
     sys.path.insert(0, str(STARTER))
     from langchain.chat_models import init_chat_model
     from support_desk.agent import build_agent
+    from support_desk.settings import Settings
 
-    agent = build_agent(init_chat_model("openai:mock", base_url=model_url, api_key=KEY))
+    desk = build_agent(Settings(demo=True))
+    agent = desk.graph(init_chat_model("openai:mock", base_url=model_url, api_key=KEY), desk.tools)
 
     async def first_token(name: str, began: float) -> float:
         stream = agent.astream({"messages": f"Hello from {name}"}, stream_mode="messages")
@@ -59,8 +61,8 @@ def signed(name: str) -> dict[str, str]:
 async def service_round(url: str, world: World, names: list[str]) -> tuple[list[float], int]:
     """Each user's time to the first token, and how many conversations were lost or mixed.
 
-    After the greeting, each user asks for a refund and approves it twice at once. Every request has a new
-    connection, so it can reach either worker. All users give their conversation the same id.
+    Each user opens the page, greets the desk, asks for a refund and approves it twice at once. Every request
+    has a new connection, so it can reach either worker. All users give their conversation the same id.
     """
     path = f"{url}/api/conversations/one"
     # This client shares the cores with the service, and aiohttp needs much less of them than httpx.
@@ -92,6 +94,13 @@ async def service_round(url: str, world: World, names: list[str]) -> tuple[list[
                 and len(accepted) == world.refunds(f"{name}-1") == 1
             )
 
+        async def sign_in(name: str) -> None:
+            async with http.get(f"{url}/api/conversations", headers=signed(name)) as response:
+                response.raise_for_status()
+            async with http.get(path, headers=signed(name)) as response:
+                response.raise_for_status()
+
+        await asyncio.gather(*map(sign_in, names))
         began = time.perf_counter()
         greetings = await asyncio.gather(*(post(n, "messages", {"text": f"Hello from {n}"}) for n in names))
         right = await asyncio.gather(*map(is_right, names, greetings))
@@ -123,7 +132,7 @@ def measure(url: str, world: World, conversations: int, rounds: int) -> bool:
         pipe.send([])
     print(f"Median time to the first token: bare agent {median(bare):.2f} s, service {median(service):.2f} s")
     whole = target(f"conversations lost or mixed, of {conversations * (rounds + 1)}", wrong, 0)
-    return target("service against bare agent", median(service) / median(bare), 2, "x") and whole
+    return target("service against bare agent", median(service) / median(bare), 1.5, "x") and whole
 
 
 def main() -> int:

@@ -23,7 +23,7 @@ COMMANDS = {
     "engine": msg("show or stop the embedded model, or serve it to a class"),
     "lab": msg("copy the notebooks into a folder and open JupyterLab"),
     "progress": msg("show which exercises are solved"),
-    "new": msg("copy the starter project, a support agent, into a new folder"),
+    "new": msg("copy the starter project, an agent with a web page, into a new folder"),
     "eval": msg("score the model's tool calls"),
     "record": msg("run lessons on the live model, and save its replies"),
     "export": msg("write solved notebooks and static HTML"),

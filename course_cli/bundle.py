@@ -27,7 +27,7 @@ PARTS = (
     *("start.py", "requirements.txt", "pyproject.toml", ".gitignore", "training"),
     *("README.md", "README.ko.md", "LICENSE"),
     *("course_utils", "course_runtime", "course_cli", "conftest.py", "tests", "benchmarks", "classroom"),
-    *("starter", "starter/.env.example", "starter/.gitignore"),
+    *("starter", "starter/.env.example", "starter/.gitignore", "starter/.dockerignore"),
 )
 PYTHONS = ("3.11", "3.12", "3.13", "3.14", "3.15")
 # start.py installs with uv, and hatchling asks for `editables` to install the course in place.

@@ -1,4 +1,4 @@
-"""Copy the starter project, a support agent that needs nothing of the course, into a new folder."""
+"""Copy the starter project, an agent with a web page that needs nothing of the course, into a new folder."""
 
 # `course new` is the one command that a lesson runs, as `python -m course_utils.cli new DIR`.
 
@@ -12,12 +12,17 @@ from .paths import SHIPPED, course_file
 STARTER = SHIPPED / "starter"
 # Only these are copied, so the keys, databases and caches of a starter that has been run stay behind.
 FILES = ("README.md", "pyproject.toml", ".env.example", ".gitignore")
-FOLDERS = ("support_desk", "tests")
-SUFFIXES = (".py", ".md", ".html", ".css", ".js")
+EXTRAS = ("my_agent.py", "langgraph.json", "Dockerfile", ".dockerignore")
+EXAMPLE = "support_desk"  # --blank leaves out each file that has this in its path
+FOLDERS = ("agent_desk", EXAMPLE, "tests")
+SUFFIXES = (".py", ".md", ".html", ".css", ".js", ".json")
 
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help=tr("a folder that is new or empty"))
+    parser.add_argument(
+        "--blank", action="store_true", help=tr("leave out the example, a shop's support desk")
+    )
 
 
 def run(args: Namespace) -> int:
@@ -34,7 +39,8 @@ def copy(starter: Path, args: Namespace) -> int:
         raise CourseError(
             "The starter is missing or incomplete in {starter}. Install the course again.", starter=starter
         )
-    contents = {name: (starter / name).read_bytes() for name in starter_files(starter)}
+    names = [name for name in starter_files(starter) if not (args.blank and EXAMPLE in name)]
+    contents = {name: (starter / name).read_bytes() for name in names}
     for name, content in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("xb") as file:
@@ -46,7 +52,8 @@ def copy(starter: Path, args: Namespace) -> int:
 def starter_files(starter: Path = STARTER) -> list[str]:
     found = (path for folder in FOLDERS for path in (starter / folder).rglob("*"))
     names = [p.relative_to(starter).as_posix() for p in found if p.is_file() and p.suffix in SUFFIXES]
-    return [*FILES, *sorted(name for name in names if "/." not in name)]
+    extras = [name for name in EXTRAS if (starter / name).is_file()]
+    return [*FILES, *extras, *sorted(name for name in names if "/." not in name)]
 
 
 if __name__ == "__main__":

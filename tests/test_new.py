@@ -23,6 +23,7 @@ LEFT_BEHIND = [
     "support_desk/documents/.ipynb_checkpoints/returns-checkpoint.md",
     "tests/.pytest_cache/README.md",
     ".venv/lib/site.py",
+    ".langgraph_api/store.pckl",
 ]
 
 

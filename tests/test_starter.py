@@ -2,20 +2,21 @@
 
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
 import tomllib
-import unicodedata
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from agent_desk import command
+from agent_desk.settings import load
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from support_desk import __main__ as command
-from support_desk.search import Documents
-from support_desk.settings import Settings, load
+from starter_fixtures import no_settings_fixture, world_fixture  # noqa: F401
+from support_desk.settings import Settings
 
 from benchmarks.desk_world import STARTER
 from course_cli import main
@@ -23,29 +24,54 @@ from course_utils import cli as new
 
 MODEL = "DESK_MODEL=ollama:mock\n"
 REAL = MODEL + "DESK_SHOP_URL=http://127.0.0.1/\nDESK_USERINFO_URL=http://127.0.0.1/me\n"
+RECORDED_TEST = """
+import os
+import pytest
+from agent_desk.testing import Client, running_desk
+from my_agent import build_agent
+
+@pytest.mark.anyio
+async def test_hello(replayed, tmp_path):
+    async with running_desk(build_agent(), replayed, tmp_path) as http:
+        view = await Client(http).say("Hello " + os.environ["CRM_TOKEN"])
+    assert view["entries"][-1]["text"].startswith("Echo: Hello")
+"""
 
 
-@pytest.fixture(autouse=True)
-def no_settings(clean_slate):
-    for name in [name for name in os.environ if name.startswith(("DESK_", "DATABASE_URL"))]:
-        del os.environ[name]
-
-
-def test_its_own_tests_pass_in_a_copy_that_cannot_import_the_course():
-    assert main(["new", "desk"]) == 0
+def own_tests(*arguments, **settings):
     Path("desk/course_utils.py").write_text("raise ImportError('The starter must stand alone.')", "utf-8")
-    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "anyio.pytest_plugin"}
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest"], cwd="desk", env=env, capture_output=True, text=True
+    env = (
+        os.environ
+        | settings
+        | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "anyio.pytest_plugin"}
     )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert re.search(r"= \d+ passed in", done.stdout), done.stdout
+    command = [sys.executable, "-m", "pytest", *arguments]
+    done = subprocess.run(command, cwd="desk", env=env, capture_output=True, text=True)
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--blank"]])
+def test_its_own_tests_pass_in_a_copy_that_cannot_import_the_course(options):
+    assert main(["new", "desk", *options]) == 0
+    assert re.search(r"= \d+ passed in", output := own_tests()), output
+
+
+def test_a_blank_copy_has_no_word_of_the_shop():
+    assert main(["new", "desk", "--blank"]) == 0
+    files = [path for path in Path("desk").rglob("*") if path.is_file() and path.name != "README.md"]
+    words = re.compile(r"shop|refund|customer|kettle|order_id|support", re.I)
+    assert (
+        len(files) > 40 and [path for path in files if words.search(path.read_text(encoding="utf-8"))] == []
+    )
 
 
 def test_it_declares_all_that_it_imports():
     project = tomllib.loads((STARTER / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     lines = sum(project["optional-dependencies"].values(), project["dependencies"])
-    declared = {canonicalize_name(Requirement(line).name) for line in lines} | {"psycopg-pool"}
+    declared = {canonicalize_name(Requirement(line).name) for line in lines} | {
+        "psycopg-pool",
+        "fastmcp-slim",
+    }
     code = "\n".join((STARTER / name).read_text(encoding="utf-8") for name in new.starter_files())
     assert "course_utils" not in code
     homes = packages_distributions()
@@ -58,8 +84,11 @@ def test_it_declares_all_that_it_imports():
 
 def test_the_readme_names_every_setting_and_file():
     names = [(field.alias or f"DESK_{name}").upper() for name, field in Settings.model_fields.items()]
-    names += [path.name for path in STARTER.glob("support_desk/[a-z]*.py")]
-    readme = (STARTER / "README.md").read_text(encoding="utf-8")
+    names += [path.name for path in STARTER.glob("*_desk/[a-z]*.py")]
+    names += [f"{path.parent.name}/" for path in STARTER.glob("agent_desk/*/__init__.py")]
+    readme = "".join(
+        (STARTER / name).read_text(encoding="utf-8") for name in ("README.md", "support_desk/README.md")
+    )
     assert [name for name in names if f"`{name}`" not in readme] == []
 
 
@@ -68,7 +97,7 @@ def why_it_cannot_start(env_file, arguments, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["support_desk", *arguments.split()])
     monkeypatch.setattr(command.uvicorn, "run", lambda *args, **options: pytest.fail("The desk started."))
     with pytest.raises(SystemExit, match="The desk cannot start") as stop:
-        command.main()
+        command.main("support_desk.agent")
     return str(stop.value)
 
 
@@ -76,13 +105,15 @@ def why_it_cannot_start(env_file, arguments, monkeypatch):
     ("env_file", "arguments", "advice"),
     [
         ("", "--demo", "Set DESK_MODEL"),
-        (MODEL, "", "Set DESK_SHOP_URL and DESK_USERINFO_URL"),
+        (MODEL, "", "Set DESK_USERINFO_URL"),
+        (MODEL + "DESK_USERINFO_URL=http://127.0.0.1/me", "", "Set DESK_SHOP_URL"),
+        (MODEL, "--demo my_agnet", "No module named 'my_agnet'"),
         (REAL, "--demo", "cannot be used with DESK_USERINFO_URL"),
         (MODEL, "--demo --host desk.invalid", "listens only on 127.0.0.1"),
         (REAL, "--workers 2", "set DATABASE_URL"),
         (REAL + "DESK_TURN_SECONDS=hunter2", "", "DESK_TURN_SECONDS: "),
         (REAL + "DESK_MODEL_OPTIONS={api_key: hunter2}", "", "DESK_MODEL_OPTIONS must be JSON"),
-        (REAL + "DESK_DOCUMENTS=missing", "", "Check DESK_DOCUMENTS"),
+        (REAL + "DESK_DOCUMENTS=missing", "", "no .md or .txt file with text in missing"),
         (REAL + "DATABASE_URL=mysql://desk:hunter2@127.0.0.1/desk", "", "must start with postgresql://"),
         ("DESK_MODEL=openai:mock", "--demo", "OPENAI_API_KEY"),
     ],
@@ -101,25 +132,25 @@ def test_a_bad_database_url_does_not_show_its_password(monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_files_load_as_windows_saves_them(encoding):
+def test_the_settings_load_as_windows_saves_them(encoding):
     Path(".env").write_text(REAL + "DESK_DOCUMENTS=문서\n", encoding=encoding, newline="\r\n")
-    Path("문서/.ipynb_checkpoints").mkdir(parents=True)
-    Path("문서/.ipynb_checkpoints/old.md").write_text("The café was open.", encoding="utf-8")
-    text = unicodedata.normalize("NFD", "# Café\nThe café opens at 9.\n```\n# not a heading\n```\n")
-    Path("문서/HOURS.MD").write_text(text, encoding=encoding, newline="\r\n")
-    [(source, found)] = Documents(load().documents).search("When is the café open?")
-    assert source == "HOURS.MD#Café"
-    assert found.startswith("The café opens at 9.") and "not a heading" in found
+    assert (load().model, Settings().documents) == ("ollama:mock", Path("문서"))
 
 
-def test_a_document_in_another_encoding_is_named():
-    Path("old.md").write_text("배송비", encoding="cp949")
-    with pytest.raises(ValueError, match="old.md is not UTF-8"):
-        Documents(Path())
+def test_a_recording_is_made_once_holds_no_secret_and_shows_what_has_changed(world):
+    assert main(["new", "desk", "--blank"]) == 0
+    test = Path("desk/tests/test_recorded.py")
+    test.write_text(RECORDED_TEST, encoding="utf-8")
+    secret = {"CRM_TOKEN": "hunter2-hunter2"}
+    live = world.settings() | secret | {"DESK_MODEL_OPTIONS": '{"streaming": true}'}
+    assert "1 passed" in own_tests("tests/test_recorded.py", "--record", **live)
+    [recording] = Path("desk/tests/recordings").rglob("*.json")
+    assert "Echo: Hello ***" in recording.read_text(encoding="utf-8")
+    assert "hunter2" not in recording.read_text(encoding="utf-8")
 
-
-@pytest.mark.parametrize("query", ['"', "", "NEAR(a b) OR NOT *", "text:'; DROP TABLE chunks; --", "_"])
-def test_a_query_is_only_words(query):
-    documents = Documents(Settings().documents)
-    assert len(documents.search(query + " furniture")) >= 1
-    assert "warranty.md#Length" not in dict(documents.search(query))
+    changed = RECORDED_TEST.replace('"Hello ', '"Hi ')
+    Path("desk/tests/test_changed.py").write_text(changed, encoding="utf-8")
+    shutil.copytree(recording.parent, recording.parent.with_name("test_changed"))
+    output = own_tests("tests/test_recorded.py", "tests/test_changed.py", CRM_TOKEN="another-secret")
+    assert "1 failed, 1 passed" in output and "pytest --record" in output
+    assert re.search(r'- +"text": "Hello \*\*\*"\n\+ +"text": "Hi ', output)

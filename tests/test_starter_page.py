@@ -1,11 +1,22 @@
 """The starter's page in a real browser, used only by keyboard."""
 
+import json
 import shutil
+import threading
+from typing import Literal
 
 import pytest
-from starter_fixtures import desk_fixture, world_fixture  # noqa: F401
+from agent_desk import Agent
+from agent_desk.service.app import create_app
+from agent_desk.settings import Settings
+from agent_desk.testing import Obedient, calls
+from langchain.tools import tool
+from langgraph.config import get_stream_writer
+from langgraph.types import interrupt
+from pydantic import BaseModel, Field
+from starter_fixtures import desk_fixture, no_settings_fixture, world_fixture  # noqa: F401
 
-from benchmarks.desk_world import PATIENCE, wait_for
+from benchmarks.desk_world import PATIENCE, serving, wait_for
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
@@ -84,6 +95,7 @@ def test_approve_edit_and_reject(page, world):
     expect(page.locator(".call")).to_contain_text("refund_order")
     page.keyboard.press("Enter")  # a stray Enter approves nothing
     page.reload()
+    expect(page.locator(".description")).to_have_text("Refund $39.00 for the kettle (order ana-1).")
     expect(page.get_by_label("order_id")).to_have_value("ana-1")
     assert not world.paid
     press(page, "#approve", times=2)
@@ -91,7 +103,12 @@ def test_approve_edit_and_reject(page, world):
 
     say(page, "refund ana-2")
     tab_to(page, "[name=order_id]")
-    enter(page, "[name=order_id]", "ana-3")  # Tab has selected the old value
+    enter(page, "[name=order_id]", "anna-3")  # Tab has selected the old value
+    expect(page.get_by_role("status")).to_have_text("There is no such order.")
+    expect(page.get_by_label("order_id")).to_have_value("anna-3")
+    expect(page.locator(".description")).to_have_count(0)
+    tab_to(page, "[name=order_id]")
+    enter(page, "[name=order_id]", "ana-3")
     expect(page.locator(".result").last).to_contain_text("for order ana-3")
 
     say(page, "refund ana-4")
@@ -140,10 +157,13 @@ def test_conversations_and_users_are_apart(page):
     tab_to(page, "#conversations")
     page.keyboard.press("ArrowDown")
     expect(page.locator("#log .entry")).to_have_text(["First", "Echo: First"])
+    page.once("dialog", lambda dialog: dialog.accept())
+    press(page, "#delete")
+    expect(page.locator("option")).to_have_text(["New conversation", "Second"])
 
     press(page, "#sign-out")
     enter(page, "#token", "wrong")
-    expect(page.get_by_role("status")).to_have_text("This token is not valid.")
+    expect(page.get_by_role("status")).to_contain_text("This token is not valid")
     enter(page, "#token", "bo-key")
     expect(page.locator("#text")).to_be_focused()
     expect(page.locator("option")).to_have_text(["New conversation"])
@@ -165,6 +185,102 @@ def test_a_closed_tab_does_not_stop_the_refund(page, world, desk):
     later.keyboard.press("ArrowDown")
     expect(later.locator("#log .answer")).to_contain_text("Refunded $39.00")
     assert world.refunds("ana-1") == 1
+
+
+def test_an_expired_sign_in_leaves_nothing_for_the_next_user(page, desk):
+    say(page, "refund ana-1")
+    tab_to(page, "#text")
+    page.evaluate("sessionStorage.token = 'expired'")
+    enter(page, "#text", "My private words")
+    enter(page, "#token", "bo-key")
+    expect(page.locator("#text")).to_be_focused()
+    expect(page.locator("#text")).to_have_value("")
+    assert "ana-1" not in page.content()
+
+
+def test_each_call_is_decided_alone_and_holds_its_own_result(page, world):
+    say(page, "refund ana-1 ana-2")
+    press(page, "#approve")  # with no decision chosen, this sends nothing
+    for place, choice in enumerate(["Reject", "Approve"]):
+        page.get_by_label("Your decision").nth(place).select_option(choice)
+    press(page, "#approve")
+    expect(page.locator(".call:has(.result)")).to_contain_text('"order_id":"ana-2"')
+    expect(page.locator(".call:has(.refusal)")).to_contain_text('"order_id":"ana-1"')
+    assert list(world.paid.values()) == ["ana-2"]
+
+
+@pytest.mark.parametrize(("button", "outcome"), [("#again", ".result"), ("#give-up", ".unknown")])
+def test_an_unknown_write_stays_in_view_as_edited(page, world, button, outcome):
+    world.holds.add(("reply lost", "ana-2"))
+    say(page, "refund ana-1")
+    tab_to(page, "[name=order_id]")
+    enter(page, "[name=order_id]", "ana-2")
+    expect(page.locator("#unknown")).to_be_focused()
+    world.holds.clear()
+    page.reload()  # neither this nor a message sends it again
+    tab_to(page, "#text")
+    enter(page, "#text", "cancel")
+    expect(page.get_by_role("status")).to_contain_text("no result yet")
+    expect(page.locator("#unknown")).to_contain_text("ana-2")
+    press(page, button)
+    expect(page.locator(f".call:has({outcome})")).to_contain_text('"order_id":"ana-2"')
+    expect(page.locator("#unknown")).to_be_hidden()
+
+
+def test_stop_marks_half_an_answer_as_cut(page, world):
+    world.holds.add(("model", "slow"))
+    say(page, "slow")
+    expect(page.locator("#draft")).to_have_text("Echo:")
+    page.locator("#stop").click()
+    expect(page.get_by_role("status")).to_have_text("Stopped.")
+    expect(page.locator("#draft.cut")).to_have_text("Echo:")
+    world.holds.clear()
+    enter(page, "#retry", "")
+    expect(page.locator(".entry:visible")).to_have_text(["slow", "Echo: slow"])
+
+
+def test_markdown_is_rendered_with_no_picture_and_no_script(page, desk):
+    say(page, f"**bold** [a](javascript:alert(1)) ![b]({desk.url}/p.png)\n\n| x |\n|-|\n| `<y>` |")
+    expect(page.locator(".answer strong")).to_have_text("bold")
+    expect(page.locator(".answer td code")).to_have_text("<y>")
+    expect(page.locator(".answer a")).to_have_text(["b"])
+    assert page.locator("img").count() == 0
+
+
+class Window(BaseModel):
+    day: Literal["Monday", "Friday"]
+    hours: int = Field(le=8)
+    urgent: bool
+    note: str | None = None
+
+
+def test_a_question_is_a_form_and_progress_and_artifacts_are_shown(browser, tmp_path):
+    go = threading.Event()
+
+    @tool(response_format="content_and_artifact")
+    def plan() -> tuple:
+        """Plan the work."""
+        window = interrupt("When?", response_schema=Window)
+        get_stream_writer()("Planning")
+        go.wait(PATIENCE)
+        return "Planned.", window.model_dump()
+
+    app = create_app(Agent("Planner", "", [plan]), Settings(demo=True), Obedient())
+    with serving(app) as url, browser.new_context() as context:
+        (page := context.new_page()).goto(url)
+        enter(page, "#token", "mina-token")
+        say(page, calls("plan").strip())
+        page.get_by_label("day").select_option("Friday")
+        page.get_by_label("urgent").select_option("No")
+        for hours, status in [("9", "a whole number, 8 or less"), ("2", "Planning")]:
+            page.get_by_label("hours").fill(hours)
+            press(page, "#answer")
+            expect(page.get_by_role("status")).to_contain_text(status)
+        go.set()
+        page.get_by_text("Data").click()
+        shown = json.loads(page.locator(".result pre").inner_text())
+        assert shown == {"day": "Friday", "hours": 2, "urgent": False, "note": None}
+        expect(page).to_have_title("Planner")
 
 
 @pytest.mark.parametrize(("theme", "width"), [("dark", 320), ("light", 1000)])

@@ -1,1 +1,1 @@
-"""A support desk: it answers from documents, looks up orders, and refunds after approval."""
+"""An example agent: a shop's support desk. It answers from documents, lists orders, and refunds them."""

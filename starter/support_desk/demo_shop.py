@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import httpx
 from fastapi import Body, Depends, FastAPI, Header, HTTPException, Query
 
-from .users import SAMPLE_TOKENS
+from agent_desk.users import SAMPLE_TOKENS
 
 Json = dict[str, Any]
 ORDERS = [

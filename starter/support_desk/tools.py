@@ -1,23 +1,23 @@
 """What the agent can do. No tool takes a user or a token as an argument: those come from the context."""
 
-from collections.abc import Awaitable, Callable
+import re
 from dataclasses import dataclass
-from typing import Annotated, Any
-from uuid import NAMESPACE_URL, uuid5
+from typing import Annotated
 
-from langchain.tools import ToolRuntime, tool
+from langchain.tools import ToolException, ToolRuntime, tool
 from pydantic import Field
 
-from .search import Documents
-from .shop import Json, Shop, ShopRefusal
-from .users import User
+import agent_desk
+from agent_desk import idempotency_key, needs_approval
+from agent_desk.documents import Documents
+
+from .shop import Json, NoSuchOrder, Shop
+
+PAGE_SIZE = 50
 
 
 @dataclass(frozen=True)
-class Context:
-    """Given to each run. Unlike the messages and the config, it is never saved in a checkpoint."""
-
-    user: User
+class Context(agent_desk.Context):
     shop: Shop
     documents: Documents
 
@@ -25,18 +25,36 @@ class Context:
 @tool
 async def search_documents(query: str, runtime: ToolRuntime[Context]) -> str:
     """Search the shop's policies on returns, delivery and warranty."""
-    found = runtime.context.documents.search(query)
-    return (
-        "\n".join(f"[{source}] {text}" for source, text in found) or "The documents say nothing about this."
-    )
+    found = await runtime.context.documents.search(query)
+    passages = "\n".join(f"[{passage.source}] {passage.text}" for passage in found)
+    return passages or "No passage matched those words. The documents may use other words for this."
 
 
 @tool
-async def list_orders(runtime: ToolRuntime[Context]) -> str:
+async def list_orders(runtime: ToolRuntime[Context], page: Annotated[int, Field(ge=1)] = 1) -> str:
     """List the customer's orders, with the id, item, status and price of each."""
-    return await order_list(runtime.context)
+    return await order_list(runtime.context, page)
 
 
+async def describe_refund(args: Json, runtime: ToolRuntime[Context]) -> str:
+    """Do not ask the user to approve a refund that cannot happen. The shop checks each refund again."""
+    context = runtime.context
+    try:
+        order = await context.shop.order(context.user, args["order_id"])
+    except NoSuchOrder as error:
+        # A model that guessed an id gets the real ones. If the customer typed it, no other order will do.
+        if not was_typed(args["order_id"], runtime):
+            error.add_note(f"Wrong order_id. The customer's orders are:\n{await order_list(context)}")
+            error.add_note("Call refund_order again with the right order_id.")
+        raise
+    if order["status"] != "delivered":
+        raise ToolException(
+            f"Not refunded: the order is {order['status']}. Only delivered orders are refunded."
+        )
+    return f"Refund {money(order['total_cents'])} for the {order['item']} (order {order['order_id']})."
+
+
+@needs_approval(describe=describe_refund, idempotent=True)
 @tool
 async def refund_order(
     order_id: str, reason: Annotated[str, Field(max_length=300)], runtime: ToolRuntime[Context]
@@ -44,39 +62,30 @@ async def refund_order(
     """Refund one of the customer's orders."""
     context = runtime.context
     refund = await context.shop.refund(context.user, order_id, reason, idempotency_key(runtime))
-    return f"Refunded {money(refund['amount_cents'])} for order {order_id}. Refund id: {refund['refund_id']}."
+    amount = money(refund["amount_cents"])
+    return f"Refunded {amount} for order {refund['order_id']}. Refund id: {refund['refund_id']}."
 
 
-def idempotency_key(runtime: ToolRuntime[Context]) -> str:
-    """The same each time that this call runs, in any process, and different for every other call."""
-    thread = runtime.config["configurable"]["thread_id"]
-    reply = next(message for message in reversed(runtime.state["messages"]) if message.type == "ai")
-    # Some model servers use the same call id in every reply, so that id alone is not enough.
-    return str(uuid5(NAMESPACE_URL, f"{thread}/{reply.id}/{runtime.tool_call_id}"))
+TOOLS = [search_documents, list_orders, refund_order]
 
 
-async def check_refund(args: Json, context: Context) -> None:
-    """Do not ask the user to approve a refund that cannot happen. The shop checks each refund again."""
-    order = await context.shop.order(context.user, str(args.get("order_id", "")))
-    if order["status"] != "delivered":
-        raise ShopRefusal(
-            f"Not refunded: the order is {order['status']}. Only delivered orders are refunded."
-        )
+def was_typed(order_id: str, runtime: ToolRuntime[Context]) -> bool:
+    """An id has a digit, so "kettle" is not an id that the customer typed."""
+    typed = " ".join(message.text for message in runtime.state["messages"] if message.type == "human")
+    return order_id.upper() in re.findall(r"[\w-]*\d[\w-]*", typed.upper(), re.ASCII)
 
 
-async def order_list(context: Context) -> str:
-    return "\n".join(map(describe, await context.shop.orders(context.user))) or "The customer has no orders."
-
-
-def describe(order: Json) -> str:
-    return f"{order['order_id']}: {order['item']}, {order['status']}, {money(order['total_cents'])}"
+async def order_list(context: Context, page: int = 1) -> str:
+    end = page * PAGE_SIZE
+    orders = await context.shop.orders(context.user, most=end + 1)
+    lines = [
+        f"{order['order_id']}: {order['item']}, {order['status']}, {money(order['total_cents'])}"
+        for order in orders[end - PAGE_SIZE : end]
+    ]
+    if len(orders) > end:
+        lines.append(f"There are more orders. Call list_orders with page={page + 1} to get them.")
+    return "\n".join(lines) or f"There is no order on page {page}. The customer has {len(orders)} orders."
 
 
 def money(cents: int) -> str:
     return f"${cents / 100:.2f}"
-
-
-Check = Callable[[Json, Context], Awaitable[Any]]
-TOOLS = [search_documents, list_orders, refund_order]
-# The tools that wait for approval. Each has a check that runs first and may raise ShopRefusal, or None.
-NEEDS_APPROVAL: dict[str, Check | None] = {"refund_order": check_refund}

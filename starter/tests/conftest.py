@@ -1,5 +1,24 @@
+"""The `replayed` fixture: `pytest --record` asks your live model, and plain `pytest` replays its replies."""
+
+import re
+
 import pytest
-from fakes import Customer, FakeNetwork, running_desk
+
+from agent_desk.logs import without_secrets
+from agent_desk.models import chat_model
+from agent_desk.settings import Settings, load_env_file, read
+from agent_desk.testing import Replayed
+
+
+def remove_secrets(text):
+    """Each text passes through here before it is recorded. Add your own rules, such as for addresses."""
+    return without_secrets(text)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--record", action="store_true", help="ask the model in DESK_MODEL, and save its replies"
+    )
 
 
 @pytest.fixture
@@ -8,21 +27,23 @@ def anyio_backend():
 
 
 @pytest.fixture
-def network():
-    return FakeNetwork()
+def replayed(request):
+    live = None
+    if request.config.getoption("--record"):
+        load_env_file()
+        if not (settings := read(Settings)).model:
+            pytest.fail("--record needs a live model. Set DESK_MODEL in .env.", pytrace=False)
+        live = chat_model(settings)
+    name = re.sub(r"[^\w.-]+", "_", request.node.name)
+    path = request.path.parent / "recordings" / request.path.stem / f"{name}.json"
+    return Replayed(path=path, live=live, remove_secrets=remove_secrets)
 
 
-@pytest.fixture
-async def http(tmp_path, network):
-    async with running_desk(tmp_path, network) as client:
-        yield client
-
-
-@pytest.fixture
-def mina(http):
-    return Customer(http, "mina-token")
-
-
-@pytest.fixture
-def tom(http):
-    return Customer(http, "tom-token")
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """The desk hides a model's error from its user, so show here which request was not recorded."""
+    try:
+        return (yield)
+    finally:
+        if (model := item.funcargs.get("replayed")) and model.misses:
+            pytest.fail(model.misses[0], pytrace=False)

@@ -1,0 +1,5 @@
+"""Search over a folder of Markdown and text files."""
+
+from .search import Documents
+
+__all__ = ["Documents"]

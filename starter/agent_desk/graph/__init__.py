@@ -1,0 +1,1 @@
+"""The middleware around every agent: approvals, outcomes and limits."""

@@ -1,0 +1,1 @@
+"""The HTTP service, and what each request may do to a conversation."""
