@@ -2,6 +2,7 @@
 
 import json
 import re
+import tarfile
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -17,6 +18,8 @@ EXERCISES = "notebooks/exercises/"
 NOT_COPIED = (EXERCISES, "data/translations/")  # these are read from the installed course
 UNEDITED = ".course/unedited.txt"  # the digest of the cells of each lesson that was ever laid out here
 RELEASED = Path(__file__).with_name("unedited.txt")  # the same, for the editions that wrote no such list
+# `git archive 410c839 starter`. That release's lesson 26 runs on it, and it did not copy it for the learner.
+RELEASED_STARTER = Path(__file__).with_name("released-starter.tar.xz")
 GENERATED_CELLS = ("setup-kernel", "setup-badge")
 # A notebook runs on all that is in such a folder if its code matches. Tools read the samples by themselves.
 SHARED = {
@@ -65,6 +68,11 @@ def _bring_in(folder: Path, source: Path, shipped: layout.Digests) -> set[str]:
     while joined := [files for files in sets if files & held and files - held]:
         held = held.union(*joined)
 
+    has_starter = (folder / "starter").exists() or any(name.startswith("starter/") for name in laid)
+    if not has_starter and any(name.startswith("starter/") for name in held):
+        laid |= _restore_starter(folder)
+        held |= {name for name in laid if name.startswith("starter/")}
+
     write_whole(folder / UNEDITED, "\n".join(sorted(unedited)) + "\n")
     for name in (changed | shipped.keys() - now.keys()) - held:
         if name in now:  # it has no edits, but it may have outputs, and nothing is ever deleted
@@ -78,6 +86,14 @@ def _bring_in(folder: Path, source: Path, shipped: layout.Digests) -> set[str]:
     kept |= {name: laid[name] for name in held & laid.keys()}
     write_whole(folder / MANIFEST, json.dumps(kept, indent=1, sort_keys=True) + "\n")
     return held & shipped.keys()
+
+
+def _restore_starter(folder: Path) -> layout.Digests:
+    with tarfile.open(RELEASED_STARTER) as archive:
+        members = [member for member in archive if member.isfile()]
+        for member in members:
+            write_whole(folder / member.name, archive.extractfile(member).read())  # type: ignore[union-attr]
+    return layout.digests(folder, [member.name for member in members])
 
 
 def _notebooks(folder: Path) -> set[str]:

@@ -11,7 +11,8 @@ from course_utils.errors import UNRECORDED
 from course_utils.paths import MANIFEST, SHIPPED
 
 OFFLINE = running.RECORDED | {"PYTHONPATH": str(Path(__file__).resolve().with_name("no_network"))}
-FILES = released.files()
+# That release put no starter into my-course/. The update must supply the one that its lesson 26 runs on.
+FILES = {name: content for name, content in released.files().items() if not name.startswith("starter/")}
 WORK = ["answers.ipynb", "notebooks/03_manual_tool_loop.ipynb", "notebooks/30_shopping.ipynb"]
 LESSONS = [name for name in FILES if Path(name).match("notebooks/[012]*.ipynb")]
 
@@ -66,7 +67,7 @@ def test_the_work_and_the_marks_are_whole(tmp_path, capsys):
 
 def test_every_lesson_that_was_only_run_and_saved_is_updated(tmp_path):
     assert len(LESSONS) == 27
-    untouched = {name: FILES[name] for name in FILES if name not in WORK and not name.startswith("starter/")}
+    untouched = {name: FILES[name] for name in FILES if name not in WORK}
     released.write(tmp_path, untouched)
     assert main(["lab", "--no-open"]) == 0
     assert not list(tmp_path.glob("edition-*"))
