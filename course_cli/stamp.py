@@ -1,10 +1,15 @@
 """Write the setup cells, and the place that Colab installs the course from, into every notebook."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from copy import deepcopy
 
+from nbformat import NotebookNode
+
 from course_runtime.files import write_whole
+from course_runtime.replies.recordings import file_name
 from course_utils.language import LANGUAGES
+from course_utils.paths import data_path
 
 from . import notebooks, setup_cell
 
@@ -31,7 +36,7 @@ def run(args: Namespace) -> int:
     changed = 0
     for path, notebook in lessons.items():
         before = deepcopy(notebook)
-        setup_cell.stamp(notebook, path.stem)
+        setup_cell.stamp(notebook, _lesson(notebook, path.stem))
         if notebook != before:
             notebooks.write(path, notebook)
             changed += 1
@@ -39,3 +44,11 @@ def run(args: Namespace) -> int:
     print(f"Changed {changed} of {len(lessons)} notebooks in {notebooks.course_folder()}.")
     print(f"On Colab they install the course from {source}.")
     return 0
+
+
+def _lesson(notebook: NotebookNode, stem: str) -> str:
+    """A lesson that was saved under another name keeps its recording, until it has one of its own."""
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    names = [stem, *re.findall(r'(?m)^setup\("([^"]+)"', code)]
+    recorded = (name for name in names if data_path(file_name(name, setup_cell.set_of(notebook))).is_file())
+    return next(recorded, stem)

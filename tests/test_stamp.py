@@ -52,6 +52,16 @@ def test_stamping_again_keeps_saved_outputs_and_changes_nothing(path):
     assert notebook == before
 
 
+def test_a_lesson_saved_under_another_name_keeps_its_recording_until_it_has_its_own(path):
+    notebook, copy = lesson(), path.with_name("answers.ipynb")
+    setup_cell.stamp(notebook, "01_one")
+    notebooks.write(copy, notebook)
+    for recorded in ("01_one", "answers"):
+        write_whole(path.parents[1] / f"data/recordings/{recorded}.json", "{}")
+        assert main(["stamp"]) == 0
+        assert notebooks.read(copy).cells[2].source.endswith(f'setup("{recorded}")')
+
+
 @pytest.mark.parametrize(
     ("source", "page"),
     [
