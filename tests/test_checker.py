@@ -12,7 +12,7 @@ from langchain_core.language_models import GenericFakeChatModel
 from course_runtime import threads
 from course_runtime.files import write_whole
 from course_utils import CourseError, check, hint, solution
-from course_utils.exercises import checker
+from course_utils.exercises import checker, trial
 from course_utils.exercises.checker import judge
 
 NAME = "99_double"
@@ -87,6 +87,18 @@ def test_a_wrong_result_is_shown_with_the_line_that_returned_it():
     assert judge(NAME, answer)[1].endswith(
         "Got:      1\nEnded at line 5, in double: return 1\nYou printed:\n21"
     )
+
+
+def test_the_line_that_ended_an_earlier_call_is_not_blamed():
+    make = cell("def double():\n    return lambda n: n")
+
+    def check_what_it_makes():
+        with checker.trying("double()"):
+            made = make()
+        with checker.trying("21"):
+            checker.require(made(21) == 42, "Double it.")
+
+    assert trial.run(check_what_it_makes, make.__code__, 20).failure == "Double it.\nInput:    21"
 
 
 def test_a_broken_rule_is_shown_with_its_input():

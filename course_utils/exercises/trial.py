@@ -109,7 +109,7 @@ def trying(description: str) -> Iterator[None]:
     """
     trial = _trial.get() or Trial()
     if not trial.inputs:
-        trial.printed = trial.handled = ""
+        trial.printed = trial.handled = trial.ended = ""
     trial.inputs.append(description)
     try:
         yield
