@@ -7,7 +7,7 @@ import asyncio
 import linecache
 import sys
 import traceback
-from types import FrameType
+from types import FrameType, GeneratorType
 from typing import Any
 
 from course_runtime.threads import is_learners
@@ -31,10 +31,12 @@ def advice(error: BaseException) -> str:
     for frame, _ in traceback.walk_tb(error.__traceback__):
         where = f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
         match where, error, frame.f_locals:
-            case "langchain_core.messages.utils._convert_to_message", Exception(), {"message": list(items)}:
-                if not any(isinstance(item, str) for item in items):  # ["user", "Hello"] is one message
+            case "langchain_core.messages.utils._convert_to_message", Exception(), {"message": item}:
+                # ["user", "Hello"] is one message. A generator is not read, because that would run its calls.
+                is_results = isinstance(item, list) and not any(isinstance(part, str) for part in item)
+                if is_results or isinstance(item, GeneratorType):
                     return tr(
-                        "One item of your messages is itself a list. To add a list of results, write "
+                        "One item of your messages is itself a list or a generator. To add results, write "
                         "messages.extend(results) or [*messages, *results], not messages.append(results)."
                     )
             case "langchain_core.utils.function_calling._parse_google_docstring", ValueError(), _:

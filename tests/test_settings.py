@@ -81,7 +81,9 @@ def test_ways_to_write_a_setting(line):
         ("set COURSE_MODEL=recorded", "NAME=value"),
         ('"COURSE_MODEL=recorded"', "NAME=value"),
         (f'OPENAI_API_KEY="{KEY}', "NAME=value"),
-        ('A=1\nCOURSE_CACHE_DIR="C:\\temp\\new"', "COURSE_CACHE_DIR holds a tab or a line break"),
+        ('A=1\nCOURSE_CACHE_DIR="C:\\temp\\new"', "COURSE_CACHE_DIR is not read, because in double quotes"),
+        ('COURSE_CACHE_DIR="C:\\Users\\bob"', "a backslash starts an escape sequence"),
+        (f'COURSE_CACHE_DIR="D:\\models\\"\nOPENAI_API_KEY="{KEY}"', "COURSE_CACHE_DIR is not read, because"),
         (b"A=1\n" + LINES.encode("utf-16-le"), "Save it again as UTF-8"),  # PowerShell's >> on a UTF-8 file
         ("#" * 100_001, "too large"),
     ],

@@ -38,6 +38,7 @@ def add(a: int):
 SLIPS = {
     "ScriptedModel(['Hi']).invoke(['Hi', [result]])": "messages.extend(results)",
     "ScriptedModel(['Hi']).invoke(['Hi', [result, result]])": "messages.extend(results)",
+    "ScriptedModel(['Hi']).invoke(['Hi', (1 / 0 for _ in [result])])": "messages.extend(results)",
     "graph().invoke({'messages': ['Hi', [result] * 3]})": "messages.extend(results)",
     "graph({'tool': 'act'}).invoke({'messages': []})": "returned 'tools', but its path map has only ['tool']",
     "await graph(['act']).ainvoke({'messages': []})": "returned 'tools', but its path map has only ['act']",

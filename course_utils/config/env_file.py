@@ -27,8 +27,8 @@ OTHER_NAMES = {
 }
 NOT_A_SETTING = msg("Line {number} of {path} is not of the form NAME=value, so it is not read.")
 ESCAPED = msg(
-    "Line {number} of {path}: {name} holds a tab or a line break, because in double quotes \\t and \\n have "
-    "that meaning. Remove the quotes, or write / in place of each \\."
+    "Line {number} of {path}: {name} is not read, because in double quotes a backslash starts an escape "
+    "sequence, such as \\t for a tab. Remove the quotes, or write / in place of each \\."
 )
 
 
@@ -61,7 +61,8 @@ def read(path: Path, ours: Collection[str], environment: Mapping[str, str]) -> E
         line = original.string.lstrip()
         number = original.line + original.string.removesuffix(line).count("\n")  # less the empty lines above
         if failed or (name and not re.fullmatch(r"\w+" if value is None else r"[\w.-]+", name, re.ASCII)):
-            file.unread[number] = line.partition("=")[0], NOT_A_SETTING
+            is_path = re.match(r'\w+ *= *"\w:\\', line)  # in "D:\models\", the last quote is escaped
+            file.unread[number] = line.partition("=")[0], ESCAPED if is_path else NOT_A_SETTING
         elif name and value and re.search(r"[\a-\r]", value) and (name in ours or value[1:2] == ":"):
             file.unread[number] = name, ESCAPED  # another program's value may have lines, but no path has
         elif name:
