@@ -140,7 +140,7 @@ def test_the_marks_of_check_on_a_hub_s_layout(tmp_path, monkeypatch):
         for answer in answers:
             check("03_run_call", answer)
     monkeypatch.chdir(tmp_path)
-    assert not list(tmp_path.glob("home/b/**/solved/*"))  # all that the first release reads
+    assert not list(tmp_path.glob("home/b/**/solved/*"))
     assert table("home/*/course") == {"a": (0, ""), "b": (0, "03_run_call"), "c": (1, "")}
     assert table("home/b/course") == {"b": (0, "03_run_call")}
 
