@@ -31,7 +31,7 @@ NO_REPLY = msg(
     "The server may have sent a web page, such as a login page, in place of a model's reply; `{doctor}` "
     "shows what it sends."
 )
-BY_TYPE = {
+BY_TYPE: dict[type | tuple[type, ...], str] = {
     ContextOverflowError: SHORTEN,
     (ModelTimeoutError, httpx.TimeoutException, TimeoutError): SLOW,
     (ModelConnectionError, httpx.TransportError, ConnectionError): DOWN,

@@ -54,8 +54,9 @@ def create(provider: str, defaults: dict[str, Any], options: dict[str, Any]) -> 
     if notice := settings.tracing_notice(only_if_new=True):  # a script or a command has no setup cell
         print(tr("Tracing: {notice}", notice=notice), file=sys.stderr)
     callbacks = [*defaults["callbacks"], *(options.get("callbacks") or [])]
+    chosen: dict[str, Any] = defaults | options | {"callbacks": callbacks}
     try:
-        model = init_chat_model(model_provider=provider, **(defaults | options | {"callbacks": callbacks}))
+        model = init_chat_model(model_provider=provider, **chosen)
     except (ImportError, ValueError) as error:
         name = f"{provider}:{defaults['model']}"
         raise CourseError("Cannot set up {model}. {error}", model=name, error=error) from None
