@@ -6,7 +6,7 @@ import threading
 from typing import Literal
 
 import pytest
-from agent_desk import Agent
+from agent_desk import Agent, needs_approval
 from agent_desk.service.app import create_app
 from agent_desk.settings import Settings
 from agent_desk.testing import Obedient, calls
@@ -105,6 +105,7 @@ def test_approve_edit_and_reject(page, world):
     tab_to(page, "[name=order_id]")
     enter(page, "[name=order_id]", "anna-3")  # Tab has selected the old value
     expect(page.get_by_role("status")).to_have_text("There is no such order.")
+    expect(page.get_by_role("status")).to_have_css("color", "rgb(179, 38, 30)")  # red, unlike progress
     expect(page.get_by_label("order_id")).to_have_value("anna-3")
     expect(page.locator(".description")).to_have_count(0)
     tab_to(page, "[name=order_id]")
@@ -272,6 +273,7 @@ def test_a_question_is_a_form_and_progress_and_artifacts_are_shown(browser, tmp_
         say(page, calls("plan").strip())
         page.get_by_label("day").select_option("Friday")
         page.get_by_label("urgent").select_option("No")
+        expect(page.locator("#leave-hint")).to_be_hidden()
         for hours, status in [("9", "a whole number, 8 or less"), ("2", "Planning")]:
             page.get_by_label("hours").fill(hours)
             press(page, "#answer")
@@ -281,6 +283,24 @@ def test_a_question_is_a_form_and_progress_and_artifacts_are_shown(browser, tmp_
         shown = json.loads(page.locator(".result pre").inner_text())
         assert shown == {"day": "Friday", "hours": 2, "urgent": False, "note": None}
         expect(page).to_have_title("Planner")
+
+
+def test_a_question_in_a_write_says_what_giving_up_does(browser):
+    @needs_approval
+    @tool
+    def restart() -> str:
+        """Restart the server."""
+        return interrupt("When?")
+
+    app = create_app(Agent("Servers", "", [restart]), Settings(demo=True), Obedient())
+    with serving(app) as url, browser.new_context() as context:
+        (page := context.new_page()).goto(url)
+        enter(page, "#token", "mina-token")
+        say(page, calls("restart").strip())
+        press(page, "#approve")
+        expect(page.locator("#question").get_by_text("as unknown")).to_be_visible()
+        press(page, "#leave")
+        expect(page.locator("#log .unknown")).to_be_visible()
 
 
 @pytest.mark.parametrize(("theme", "width"), [("dark", 320), ("light", 1000)])

@@ -19,7 +19,7 @@ export function showWaiting(view) {
   $("approve").textContent = several ? "Send my decisions" : "Approve";
   $("reject").textContent = several ? "Reject all" : "Reject";
   $("decline").hidden = !view.question?.can_decline;
-  $("leave").hidden = !view.question?.in_write;
+  $("leave").hidden = $("leave-hint").hidden = !view.question?.in_write;
   $("approval").hidden = !view.approval;
   $("question").hidden = !view.question;
   $("unknown").hidden = !view.unknown.length;
