@@ -13,6 +13,7 @@ from agent_desk.testing import Client, calls
 from fastmcp import Context, FastMCP
 from fastmcp.exceptions import ToolError
 from fastmcp.server.dependencies import get_http_headers
+from fastmcp.utilities.tests import run_server_async
 from langchain.agents.middleware import SummarizationMiddleware, before_model
 from langchain.tools import ToolException, ToolRuntime, tool
 from langchain_core.messages import AIMessage
@@ -323,15 +324,21 @@ async def test_a_lost_mcp_connection_is_unknown_and_can_be_given_up_while_the_se
         assert kinds(await mina.post("give-up")) == ["unknown", "answer"]
 
 
-async def test_the_agents_in_the_readme_work(server, monkeypatch):
-    monkeypatch.setenv("CALENDAR_MCP_URL", server.url)
+async def test_the_agents_and_the_server_in_the_readme_work(monkeypatch):
     readme = (STARTER / "README.md").read_text(encoding="utf-8")
-    rooms, calendar = {}, {}
-    for code, names in zip(re.findall(r"```python\n(.*?)```", readme, re.S), [rooms, calendar], strict=False):
+    rooms, calendar, served = examples = {}, {}, {}
+    for code, names in zip(re.findall(r"```python\n(.*?)```", readme, re.S), examples, strict=False):
         exec(code, names)  # noqa: S102
     async with mina_at(rooms["build_agent"]()) as mina:
         assert "at most 4" in texts(await mina.say(calls("book_room", room="Seoul", hours=5)), "refusal")[0]
         done = await mina.decide(await mina.say(calls("book_room", room="Seoul", hours=2)))
         assert texts(done, "result") == ["Seoul is booked for mina."]
-    async with mina_at(calendar["build_agent"]()) as mina:
-        assert texts(await mina.decide(await mina.say(calls("whoami"))), "result") == ["Bearer mina-token"]
+    async with run_server_async(served["server"]) as url, mina_at(calendar["build_agent"]()) as mina:
+        monkeypatch.setenv("CALENDAR_MCP_URL", url)
+        assert texts(await mina.say(calls("list_rooms")), "result") == ["Seoul, Busan"]
+        asked = await mina.decide(await mina.say(calls("book_room", room="Seoul")), "edit", room="Busan")
+        assert texts(await mina.answer(asked, {"hours": 2}), "result") == [
+            "Busan is booked for mina, for 2 hours."
+        ]
+        asked = await mina.decide(await mina.say(calls("book_room", room="Seoul")))
+        assert texts(await mina.answer(asked), "refusal") == ["The room was not booked."]
