@@ -41,7 +41,10 @@ def update(folder: Path, source: Path, parts: tuple[str, ...]) -> None:
         editions = (folder / f"edition-{number}" for number in count(2))
         edition = next(each for each in editions if not _bring_in(each, source, shipped))
         print(tr(NEWER, name=folder.name, edition=edition.name))
-        lessons = {Path(name).stem for name in held if name.endswith(".ipynb")}
+        of_a_lesson = [
+            name for name in held if name.endswith(".ipynb") or name.startswith("data/recordings/")
+        ]
+        lessons = {Path(name).stem for name in of_a_lesson}
         print(*(f"  {name}" for name in sorted(lessons or held)), sep="\n")
 
 
