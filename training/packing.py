@@ -14,11 +14,11 @@ from course_utils.errors import CourseError
 from .conversations import Conversation, Message
 
 # Each tree is one training step. A new question must fit in the first size, and a branch in the second.
-TREE_TOKENS, WITH_BRANCHES = 480, 640
-TREES = 6  # that use one reading of the prompt. The adapter changes at each step, so that reading gets old
+TREE_TOKENS, WITH_BRANCHES = 340, 600
+TREES = 10  # that use one reading of the prompt. The adapter changes at each step, so that reading gets old
 MAX_PROMPT, MAX_TURNS = 4096, 1024  # tokens. The backward pass keeps about 6 MB for each token of the turns
-# An answer's first tokens decide "no call" and the language. The rest is mostly one writer's choice of words.
-OPENING, WORDING_WEIGHT = 3, 0.25
+# An answer's first tokens decide the language, and its last ones decide "no call". The rest is more wording.
+EDGE, WORDING_WEIGHT = 3, 0.5
 
 Turns = list[tuple[int, float]]  # each token after the prompt, with its weight in the loss
 
@@ -85,7 +85,8 @@ class Encoder:
             turns += [(token, 0.0) for token in self.tokens(before[len(done) :])]
             reply = self.tokens(after[len(before) :])
             for n, token in enumerate(reply[:-1] if message.prefix else reply):
-                turns.append((token, 1.0 if message.tool_calls or n < OPENING else WORDING_WEIGHT))
+                is_wording = not message.tool_calls and EDGE <= n < len(reply) - EDGE
+                turns.append((token, WORDING_WEIGHT if is_wording else 1.0))
             done = after
         return self.tokens(prompt), turns
 

@@ -14,9 +14,9 @@ from .frozen import has_kernel
 from .model import Model
 from .packing import Pack
 
-RATE = 6e-4
+RATE = 5e-4
 WARM_UP = 4  # steps
-COOL_DOWN = 0.35  # the last part of the run, in which the rate falls to zero
+COOL_DOWN = 0.6  # the last part of the run, in which the rate falls to zero
 TYPICAL_WEIGHT = (
     120  # of a tree's targets. With a fixed divisor, a small tree counts for less than a large one
 )

@@ -66,18 +66,25 @@ def _offer(scenario: Scenario, others: list[Scenario], random: Random) -> list[d
 def _messages(lines: list[Line], schemas: dict[str, Any], style: Style, random: Random) -> list[Message]:
     messages: list[Message] = []
     waiting: list[Request] = []  # calls that have no result yet
+    note = ""  # the line that the next calls follow
     for word, text in lines:
-        if word == "user":
+        if word == "notes":
+            note = text
+        elif word == "user":
             messages.append(Message(role="user", content=text))
         elif word in ("says", "opens"):
             messages.append(Message(role="assistant", content=text, prefix=word == "opens"))
         elif word in ("call", "slip"):
             name, _, arguments = text.partition(" ")
             if waiting:
-                messages.pop()  # calls on adjacent lines are one reply
+                note = messages.pop().content or ""  # calls on adjacent lines are one reply
             waiting.append(Request(name=name, arguments=fields(arguments, schemas[name])))
             calls = [Call(function=request) for request in waiting]
-            messages.append(Message(role="assistant", tool_calls=calls, weight=1 if word == "call" else 0))
+            reply = Message(
+                role="assistant", content=note, tool_calls=calls, weight=1 if word == "call" else 0
+            )
+            messages.append(reply)
+            note = ""
         else:
             messages.append(Message(role="tool", content=_result(word, text, waiting.pop(0), style, random)))
     return messages
