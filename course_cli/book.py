@@ -13,6 +13,7 @@ from urllib.parse import quote
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
+from course_utils.exercises import CODE
 from course_utils.exercises.checker import find
 from course_utils.language import LANGUAGES, tr
 from course_utils.paths import SHIPPED, read_text
@@ -118,7 +119,7 @@ class Book:
 def _help(name: str) -> str:
     wanted = find(name)
     hints = "".join(f"<p>{escape(tr(text))}</p>" for text in (wanted.idea, wanted.hint) if text)
-    folded = {tr("Hint"): hints, tr("Solution"): render.code(wanted.code())}
+    folded = {tr("Hint"): CODE.sub(r"<code>\1</code>", hints), tr("Solution"): render.code(wanted.code())}
     return "".join(
         f"<details><summary>{label}</summary>{inside}</details>" for label, inside in folded.items()
     )

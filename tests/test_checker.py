@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 
+from course_cli import book
 from course_runtime import threads
 from course_runtime.files import write_whole
-from course_utils import CourseError, check, hint, solution
+from course_utils import CourseError, check, exercises, hint, solution
 from course_utils.exercises import checker, trial
 from course_utils.exercises.checker import judge
 
@@ -71,6 +72,15 @@ def test_a_hint_and_a_solution_are_shown(capsys):
     hint(NAME)
     solution(NAME)
     assert capsys.readouterr().out == "Hint: Multiply <b>.\ndef double(number):\n    return 2 * number\n"
+
+
+def test_code_in_a_hint_is_formatted_in_a_notebook_in_a_terminal_and_on_the_site(monkeypatch):
+    monkeypatch.setattr(checker.find(NAME), "hint", "Return `a < b`.")
+    monkeypatch.setattr(exercises, "publish", (drawn := {}).update)
+    hint(NAME)
+    assert drawn["text/plain"] == "Hint: Return 'a < b'."
+    for html in (drawn["text/html"], book._help(NAME)):
+        assert ">a &lt; b</code>." in html and "`" not in html
 
 
 def test_an_answer_that_raises_is_shown_its_input_line_and_prints():

@@ -67,7 +67,8 @@ def test_hints_come_in_two_steps(name, capsys):
     hint(name, 2)
     second = capsys.readouterr().out
     assert f'hint("{name}", 2)' in first
-    assert find(name).hint in second and find(name).hint not in first
+    shown = find(name).hint.replace("`", "'")
+    assert shown in second and shown not in first
 
 
 @each_of(RIGHT)

@@ -1,6 +1,8 @@
 """Exercises that check themselves. `notebooks/exercises/` holds their checks, hints and solutions."""
 
-from ..display import AMBER, GREEN, GREY, RED, Box, draw, show_code
+import re
+
+from ..display import AMBER, GREEN, GREY, RED, Box, draw, publish, show_code
 from ..errors import CourseError
 from ..language import msg, tr
 from .checker import find, judge, note_solved, note_tried
@@ -8,6 +10,7 @@ from .loader import COURSES
 
 __path__.append(str(COURSES))  # so that an exercise file in any folder can import the helpers that lie there
 
+CODE = re.compile(r"`([^`]+)`")  # how a hint marks a name or a piece of code
 VERDICTS = {
     "right": (msg("Right"), GREEN),
     "wrong": (msg("Not yet"), RED),
@@ -35,9 +38,11 @@ def hint(name: str, step: int = 1) -> None:
         )
     if step == 1 and wanted.idea:
         more = tr('For more help: hint("{name}", 2)', name=name)
-        draw([Box(tr("Hint"), f"{tr(wanted.idea)}\n{more}", AMBER)])
+        box = Box(tr("Hint"), f"{tr(wanted.idea)}\n{more}", AMBER)
     else:
-        draw([Box(tr("Hint"), tr(wanted.hint), AMBER)])
+        box = Box(tr("Hint"), tr(wanted.hint), AMBER)
+    drawn = CODE.sub(r'<code style="font-family:monospace">\1</code>', box.html())
+    publish({"text/plain": CODE.sub(r"'\1'", box.plain()), "text/html": drawn})
 
 
 def solution(name: str) -> None:
