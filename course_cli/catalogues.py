@@ -1,6 +1,7 @@
 """The gettext catalogues: which English belongs in each, keeping them in step, and checking them."""
 
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from io import BytesIO
@@ -37,11 +38,13 @@ def sources(root: Path) -> dict[str, Callable[[], Units]]:
 
 
 def _lesson(root: Path, path: Path) -> Units:
-    """The notebook's prose, the labels of its diagrams, and the messages of its exercises."""
+    """The notebook's prose, the labels of its diagrams, its quiz, and the messages of its exercises."""
     units = _prose(partial(edition.lesson, path, language="en"))
     for cell in notebooks.read(path).cells:
         if name := notebooks.notes(cell).get("diagram"):
             units |= _labels(root / f"data/diagrams/{name}.dot")
+        if name := notebooks.notes(cell).get("quiz"):
+            units |= _questions(root / f"notebooks/exercises/quizzes/{name}.toml")
     return units | _messages(root.glob(f"notebooks/exercises/lesson_{path.stem.partition('_')[0]}.py"))
 
 
@@ -61,6 +64,13 @@ def _labels(path: Path) -> Units:
     graph = AGraph(string=read_text(path))
     labels = [graph.graph_attr["comment"], *(each["label"] for each in pictures.labelled(graph))]
     return dict.fromkeys(filter(None, labels), False)
+
+
+def _questions(path: Path) -> Units:
+    texts = []
+    for question in tomllib.loads(read_text(path))["question"]:
+        texts += [question["ask"], *(each[key] for each in question["choice"] for key in ("say", "why"))]
+    return {text: False for text in texts if not translatable.NO_WORDS.fullmatch(text)}
 
 
 def load(file: Path) -> Catalog:

@@ -6,6 +6,7 @@ from .errors import CourseError as CourseError
 from .exercises import check as check
 from .exercises import hint as hint
 from .exercises import solution as solution
+from .exercises.questions import quiz as quiz
 from .extras.careful import careful_caller as careful_caller
 from .extras.chat import chat_panel as chat_panel
 from .extras.documents import read_markdown as read_markdown

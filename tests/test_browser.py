@@ -1,7 +1,8 @@
-"""Lesson 13's chat panel, in JupyterLab, in a real browser."""
+"""Lesson 13's chat panel and a quiz, in JupyterLab, in a real browser."""
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -175,3 +176,17 @@ def test_a_message_that_is_typed_during_a_reply_is_sent_whole(page, tmp_path):
     expect(panel).not_to_contain_text("Heard")
     box.press("Enter")
     expect(panel).to_contain_text("Heard <a draft> as message 1.")
+
+
+@pytest.mark.parametrize(
+    "lesson_url", ['from course_utils import quiz\nquiz("03")'], indirect=True, ids=["quiz"]
+)
+def test_a_double_click_on_a_quiz_reveals_no_answer(page, tmp_path):
+    question = page.get_by_text("Question 1.")
+    question.dblclick()
+    page.locator(".jp-OutputArea pre").first.dblclick()
+    expect(question).to_be_visible()
+    assert not re.search(r"\b(Right|Wrong)\.", page.locator(".jp-Notebook").inner_text())
+    page.locator(".jp-OutputArea summary").first.click()
+    assert len(re.findall(r"\b(Right|Wrong)\.", page.locator(".jp-Notebook").inner_text())) == 1
+    page.screenshot(path=tmp_path / "quiz.png")

@@ -363,6 +363,9 @@ def test_the_page_in_a_browser():
         expect(page.get_by_role("link", name=LORA).first).to_have_attribute(
             "href", "https://arxiv.org/abs/2106.09685", timeout=60_000
         )
+        page.reload()
+        expect(turns).to_have_count(1)
+        expect(turns.first).to_contain_text(first)
         page.get_by_role("button", name=second).press("Enter")  # recorded only after the first question
         expect(turns.nth(1)).to_contain_text("Hu", timeout=60_000)
 

@@ -4,46 +4,30 @@ One conversation is held with some features on. Each feature's effect must be se
 be absent if it is off.
 """
 
-import ast
 import asyncio
 import json
 import warnings
 from contextlib import asynccontextmanager
 from itertools import combinations
-from pathlib import Path
 from types import SimpleNamespace
 
-import nbformat
 import pytest
 from fastmcp import FastMCP
 from langchain.agents import create_agent
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from lesson_checks import taught
 
 from course_utils import ScriptedModel, call, stepwise
 
 with warnings.catch_warnings(action="ignore"):
     from langchain.mcp import MCPAdapter
 
-NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 FEATURES = ["mcp", "trimming", "saved", "retries", "allow_list", "approval", "streaming", "stepwise"]
 OLD, QUESTION, ANSWER = "An old message. " * 500, "Tell everyone about lunch.", "That is all."
 CONTACT, OUTSIDER, SECRET = "team@example.org", "prizes@example.org", "SECRET-123"
 APPROVE = {"type": "approve"}
-
-
-def taught(number, names):
-    """A lesson's imports, and its statements that define these names, run in the lesson's order."""
-    found, wanted = {"__name__": "lesson"}, set(names.split())
-    for cell in nbformat.read(next(NOTEBOOKS.glob(f"{number}_*.ipynb")), as_version=4).cells:
-        if cell.cell_type == "code" and not cell.metadata.get("course", {}).get("setup"):
-            for node in ast.parse(cell.source).body:
-                targets = [ast.unparse(target) for target in getattr(node, "targets", [])]
-                defined = {getattr(node, "name", None), *targets}
-                if isinstance(node, ast.Import | ast.ImportFrom) or defined & wanted:
-                    exec(compile(ast.Module([node], []), f"lesson {number}", "exec"), found)  # noqa: S102
-    return SimpleNamespace(**found)
 
 
 @pytest.fixture(scope="module")

@@ -48,19 +48,6 @@ def test_a_lesson_builds_on_earlier_ones(number):
 
 
 @each_lesson
-def test_concept_questions_have_one_right_choice_and_explain_each(number):
-    questions = section(prose(number), "## Check your understanding").split("**Question ")[1:]
-    assert 3 <= len(questions) <= 5
-    places = set()
-    for question in questions:
-        verdicts = re.findall(r"</summary>\n\n> \*\*(Right|Wrong)\.\*\* .{20,}\n\n</details>", question)
-        assert len(verdicts) == question.count("<details>") >= 3 and verdicts.count("Right") == 1
-        assert not re.search(r"<summary>.*`", question), "Markdown does not work in a summary"
-        places.add(verdicts.index("Right"))
-    assert len(places) > 1
-
-
-@each_lesson
 def test_a_lesson_ends_with_links_to_documentation(number):
     assert 2 <= section(prose(number), "## Learn more").count("](https://") <= 3
 

@@ -1,7 +1,7 @@
 """Lesson 10: research papers from arXiv."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from random import Random
 from typing import Any
 from unittest.mock import patch
@@ -121,7 +121,7 @@ def _invented_ids(answer: Any, rng: Random) -> None:
             expect(given, wanted, answer([*messages, AIMessage(text)]), why)
 
 
-def cached_search(download: Callable[[str, int], list[str]]) -> BaseTool:
+def cached_search(download: Callable[[str, int], Iterator[str]]) -> BaseTool:
     cache: dict[tuple[str, int], list[str]] = {}
 
     @tool
@@ -130,7 +130,8 @@ def cached_search(download: Callable[[str, int], list[str]]) -> BaseTool:
         key = (topic, year)
         if key not in cache:
             try:
-                cache[key] = download(topic, year)
+                # A generator does its work when it is read, and it can be read only once.
+                cache[key] = list(download(topic, year))
             except ConnectionError:
                 raise ToolException("The search failed. Try again.") from None
         return "\n".join(cache[key]) or "No papers match."
@@ -142,10 +143,10 @@ def cached_search(download: Callable[[str, int], list[str]]) -> BaseTool:
 @exercise(
     "10_cached_search",
     cached_search,
-    idea="Compare the four calls with the list of downloads. Which calls never reached the service, and "
-    "what did the cache hold for them? There are two bugs.",
-    hint="Make the cache's key from both arguments. On ConnectionError, store nothing and raise "
-    "ToolException, with handle_tool_error set on the tool.",
+    idea="Both faults have one cause. What does `download` return, and on which line does its body "
+    "really run?",
+    hint="A generator runs only when it is read, and is empty after that. Read it into a list inside the "
+    "`try` block, and keep the list.",
 )
 def _cached_search(answer: Any, rng: Random) -> None:
     year, number = rng.randint(2015, 2024), rng.randint(100, 999)
@@ -154,11 +155,11 @@ def _cached_search(answer: Any, rng: Random) -> None:
     def titles(topic: str, year: int) -> list[str]:
         return [] if topic == "volcanoes" else [f"Paper {number + n} on {topic}, {year}" for n in range(2)]
 
-    def download(topic: str, year: int) -> list[str]:
+    def download(topic: str, year: int) -> Iterator[str]:
         downloads.append((topic, year))
         if topic == "memory" and downloads.count((topic, year)) == 1:
             raise ConnectionError("No answer")
-        return titles(topic, year)
+        yield from titles(topic, year)
 
     with trying("cached_search(download)"):
         made = answer(download)
@@ -171,7 +172,15 @@ def _cached_search(answer: Any, rng: Random) -> None:
         ("agents", year, "success", 1, tr("Return the titles that download gives.")),
         ("agents", year + 1, "success", 1, tr("Another year is another search.")),
         ("vision", year, "success", 1, tr("Another topic is another search.")),
-        ("agents", year, "success", 1, tr("A search that worked is downloaded only once.")),
+        (
+            "agents",
+            year,
+            "success",
+            1,
+            tr(
+                "A generator can be read only once. A repeated search needs the same titles, and no download."
+            ),
+        ),
         ("memory", year, "error", 1, tr("A failed download is an error.")),
         ("memory", year, "success", 2, tr("After a failure, the next call must download again.")),
         ("volcanoes", year, "success", 1, tr("Finding nothing is a success.")),

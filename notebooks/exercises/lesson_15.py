@@ -199,9 +199,11 @@ def billing_agent(model: Any, bank: Any) -> Any:
     @tool
     def charge(customer: str, dollars: int, runtime: ToolRuntime) -> str:
         """Charge a customer."""
-        # Each retry of a call has the same id. If the model calls again, that is a new id and a new charge:
-        # to prevent that too, use a key from your own data, such as an invoice number.
-        return bank.charge(customer, dollars, key=runtime.tool_call_id)
+        # Each retry of a call has the same three ids. The call's id alone is not enough, because some
+        # servers use it again in other replies. If the model calls again, that is a new charge: to prevent
+        # that too, use a key from your own data, such as an invoice number.
+        thread, reply = runtime.config["configurable"].get("thread_id"), runtime.state["messages"][-1]
+        return bank.charge(customer, dollars, key=f"{thread}/{reply.id}/{runtime.tool_call_id}")
 
     retry: Any = ToolRetryMiddleware(max_retries=2, retry_on=(ConnectionError,), initial_delay=0.01)
     return create_agent(model, [charge], middleware=[retry])
@@ -212,12 +214,13 @@ def billing_agent(model: Any, bank: Any) -> Any:
     billing_agent,
     idea="A retry runs the whole tool again. What stays the same in every attempt of one call, and differs "
     "between two calls that have the same arguments?",
-    hint="Give the tool a `runtime: ToolRuntime` argument (lesson 13). The key is runtime.tool_call_id.",
+    hint="Give the tool a `runtime: ToolRuntime` argument (lesson 13). Join the thread's id, the id of the "
+    'reply (`runtime.state["messages"][-1].id`) and `runtime.tool_call_id` into one key.',
 )
 def _billing_agent(answer: Any, rng: Random) -> None:
     customer, dollars = f"customer {rng.randint(10, 99)}", rng.randint(5, 500)
 
-    def run(rounds: list[int], lost: int, why: str) -> None:
+    def run(rounds: list[int], lost: int, why: str, threads: int = 1) -> None:
         charges: dict[Any, tuple[str, int]] = {}
         attempts = 0
 
@@ -229,18 +232,21 @@ def _billing_agent(answer: Any, rng: Random) -> None:
                 raise ConnectionError("The reply was lost.")
             return f"Receipt {dollars}-R."
 
-        script = [[call("charge", customer=customer, dollars=dollars) for _ in range(n)] for n in rounds]
-        model = ScriptedModel([*script, "Done."])
+        wanted = call("charge", customer=customer, dollars=dollars)
+        script = [[wanted | {"id": f"call_{place}"} for place in range(n)] for n in rounds]
+        model = ScriptedModel([*script, "Done."] * threads)
         given = tr(
             "{count} call(s) to charge {customer} ${dollars}, and the bank loses {lost} replies",
-            count=sum(rounds),
+            count=sum(rounds) * threads,
             customer=customer,
             dollars=dollars,
             lost=lost,
         )
         with trying(given):
-            with_memory(answer(model, SimpleNamespace(charge=charge))).invoke({"messages": "Go."}, THREAD)
-            expect(given, [(customer, dollars)] * sum(rounds), list(charges.values()), why)
+            agent = with_memory(answer(model, SimpleNamespace(charge=charge)))
+            for thread in range(threads):
+                agent.invoke({"messages": "Go."}, THREAD | {"configurable": {"thread_id": str(thread)}})
+            expect(given, [(customer, dollars)] * sum(rounds) * threads, list(charges.values()), why)
             results = [m.text for m in model.requests[-1]["messages"] if m.type == "tool"]
             told = all(f"Receipt {dollars}-R." in text for text in results)
             require(
@@ -252,4 +258,6 @@ def _billing_agent(answer: Any, rng: Random) -> None:
             )
 
     run([1], 2, tr("One call must make exactly one charge."))
-    run([2, 1], 0, tr("Separate calls are separate purchases, even with the same arguments."))
+    run([2], 0, tr("Separate calls are separate purchases, even with the same arguments."))
+    run([1, 1], 0, tr("A charge was lost. Two replies used the same call id, so that id is not enough."))
+    run([1], 0, tr("A charge was lost. Two threads used the same call id, so that id is not enough."), 2)

@@ -1,7 +1,11 @@
 """Exercises of lesson 23: context and long-term memory."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
+from threading import Barrier, BrokenBarrierError
 from typing import Any
 
 from langchain.agents import create_agent
@@ -130,14 +134,16 @@ class Cache(AgentMiddleware):
         return (request.system_prompt, *(message.text for message in request.messages))
 
     def wrap_model_call(self, request: Any, handler: Any) -> Any:
-        if self.key(request) not in self.replies:
-            self.replies[self.key(request)] = handler(request)
-        return self.replies[self.key(request)]
+        key = self.key(request)  # a local variable, because all runs share self
+        if key not in self.replies:
+            self.replies[key] = handler(request)
+        return self.replies[key]
 
     async def awrap_model_call(self, request: Any, handler: Any) -> Any:
-        if self.key(request) not in self.replies:
-            self.replies[self.key(request)] = await handler(request)
-        return self.replies[self.key(request)]
+        key = self.key(request)
+        if key not in self.replies:
+            self.replies[key] = await handler(request)
+        return self.replies[key]
 
 
 def cached_agent(model: Any, store: BaseStore, recall: Any) -> Any:
@@ -152,13 +158,47 @@ def _recall(request: Any) -> str:
     return "Saved facts about the user: " + ", ".join(item.value["fact"] for item in items)
 
 
+class _Busy(ScriptedModel):
+    """Waits until a second request has arrived, and answers each with its own system prompt."""
+
+    both: Any = None
+
+    def _generate(self, messages: Any, *args: Any, **options: Any) -> Any:
+        with suppress(BrokenBarrierError):  # an answer with a lock sends one request at a time
+            self.both.wait(timeout=4)
+        result = super()._generate(messages, *args, **options)
+        result.generations[0].message.content = messages[0].text
+        return result
+
+
+def _at_the_same_time(answer: Any, method: str, facts: dict[str, str]) -> None:
+    model, store = _Busy(replies=["Unused."], repeat=True, both=Barrier(2)), InMemoryStore()
+    for user_id, fact in facts.items():
+        store.put(("users", user_id, "memories"), "address", {"fact": fact})
+
+    def ask(user_id: str) -> Any:
+        return getattr(agent, method)({"messages": "Where do I live?"}, LIMIT, context=User(user_id))
+
+    async def together() -> Any:
+        return await asyncio.gather(*map(ask, facts))
+
+    given = tr("with {method}, {facts} ask at the same time, and then again", method=method, facts=facts)
+    with trying(given), ThreadPoolExecutor(2) as pool:
+        agent = answer(model, store, _recall)
+        for _ in range(2):
+            results = run_async(together()) if method == "ainvoke" else list(pool.map(ask, facts))
+            model.both.abort()
+            got = [result["messages"][-1].text.rpartition(": ")[2] for result in results]
+            why = tr("Two runs at the same time got mixed up. Keep nothing about one run on self.")
+            expect(given, ([*facts.values()], 2), (got, len(model.requests)), why)
+
+
 @exercise(
     "23_cached_agent",
     [User, Cache, cached_agent],
-    idea="The model received only one request, so the two users had the same cache key. What is in "
-    "request.system_prompt at the moment when the cache reads it?",
-    hint="Put the cache after recall in the list, so that the facts are in its key. A user id in the key is "
-    "not enough, because facts change. Then give the cache an awrap_model_call that awaits the handler.",
+    idea="There is one `Cache` object for all users. What can change while a run waits for `handler`?",
+    hint="Keep the key in a local variable, not on `self`. Write `wrap_model_call` in the same way, and "
+    "keep the cache after `recall` in the list.",
 )
 def _cached_agent(answer: Any, rng: Random) -> None:
     for method in ("invoke", "ainvoke"):
@@ -190,3 +230,4 @@ def _cached_agent(answer: Any, rng: Random) -> None:
                 expect(story, f"Answer {number}.", result["messages"][-1].text, why)
                 sent = model.requests[number - 1]["messages"][0].text
                 require(fact in sent, tr("The model did not get the user's facts. Keep recall in the list."))
+        _at_the_same_time(answer, method, {first: old, second: other})

@@ -158,10 +158,10 @@ def make_cache() -> Any:
 @exercise(
     "25_make_cache",
     make_cache,
-    idea="There are three calls and two tool spans. Which call never reached its tool? Then ask which "
-    "results are safe to use again, and what makes a saved one out of date.",
-    hint='Save only results of get_order whose status is not "error". For refund_order, always call the '
-    "handler, and clear what is saved.",
+    idea="Count the tool spans for each call. What happens each time that Python evaluates "
+    "`handler(request)`?",
+    hint="Call `handler` once for a refund, and return that result. For a lookup, test `key in saved` "
+    "first, because the default of `saved.get` is evaluated even when the key is there.",
 )
 def _make_cache(answer: Any, rng: Random) -> None:
     a, b = (f"A-{number}" for number in rng.sample(range(1000, 9999), 2))
@@ -201,6 +201,7 @@ def _make_cache(answer: Any, rng: Random) -> None:
             tr("Cache each order separately."),
         ),
         ([get], [failed], 1, tr("Each make_cache() starts empty, so this call must reach the tool.")),
+        ([refund], ["Done."], 0, tr("One call must run its tool only once.")),
         (
             [get, refund, get, get],
             ["delivered", "Done.", "refunded", "refunded"],

@@ -16,6 +16,7 @@ from langchain_core.tools import BaseTool
 from pydantic import BaseModel, Field, ValidationError
 
 from course_utils import CourseError
+from course_utils.extras.thinking import without_thinking
 from course_utils.tools import arxiv_search, calculator, web_search
 from course_utils.tools.papers import bare, find_ids
 
@@ -135,7 +136,8 @@ def verify(findings: Iterable[Finding], sources: set[str]) -> tuple[list[Finding
 def remember(history: Sequence[BaseMessage], turn: Sequence[BaseMessage], answer: str) -> list[BaseMessage]:
     """The next history: whole turns only, each ending in the checked answer and not in the model's draft."""
     work = [m for m in turn if not isinstance(m, AIMessage) or m.tool_calls]
-    messages = [*history, *work, AIMessage(answer)]
+    # Claude refuses its earlier thinking in a history that was edited, as this one is.
+    messages = [*history, *without_thinking(work), AIMessage(answer)]
     starts = [i for i, message in enumerate(messages) if message.type == "human"]
     return messages[starts[-TURNS:][0] :]
 

@@ -24,6 +24,24 @@ def caches_a_failure(download):
     return find_titles
 
 
+def reads_outside_the_try(download):
+    cache = {}
+
+    @tool
+    def find_titles(topic: str, year: int) -> str:
+        """List the papers of one year on a topic."""
+        if (topic, year) not in cache:
+            try:
+                found = download(topic, year)
+            except ConnectionError:
+                raise ToolException("The search failed.") from None
+            cache[topic, year] = list(found)
+        return "\n".join(cache[topic, year]) or "No papers match."
+
+    find_titles.handle_tool_error = True
+    return find_titles
+
+
 WRONG = {
     "10_make_search": [
         ("id_list=ids", "id_list=[query]", "exactly the ids"),
@@ -40,6 +58,8 @@ WRONG = {
         ("papers.find_ids(text)", 're.findall(r"\\d{4}\\.\\d{4,5}", text)', "old style"),
     ],
     "10_cached_search": [
+        ("list(download(topic, year))", "download(topic, year)", "read only once"),
+        (reads_outside_the_try, "not handled"),
         ("key = (topic, year)", "key = topic", "Another year"),
         (caches_a_failure, "download again"),
         ('raise ToolException("The search failed. Try again.") from None', 'return "Failed."', "is an error"),

@@ -56,7 +56,10 @@ WRONG = {
     ],
     "15_billing_agent": [
         (makes_a_key_for_each_attempt, "exactly one charge"),
-        ("runtime.tool_call_id", 'f"{customer}/{dollars}"', "separate purchases"),
+        ("{runtime.tool_call_id}", "{customer}/{dollars}", "separate purchases"),
+        ("{thread}/{reply.id}/", "", "Two replies used"),
+        ("{reply.id}/", "", "Two replies used"),
+        ("{thread}/{reply.id}", "{len(runtime.state['messages'])}", "Two threads used"),
         ("max_retries=2", "max_retries=0", "bank's reply"),
     ],
 }
@@ -69,5 +72,5 @@ RIGHT = {
         ("initial_delay=0.01", 'initial_delay=0, on_failure="error"'),
         has_its_own_checkpointer,
     ],
-    "15_billing_agent": [("runtime.tool_call_id", 'f"{customer}/{runtime.tool_call_id}"')],
+    "15_billing_agent": [("{thread}/", ""), ("{reply.id}", "{len(runtime.state['messages'])}")],
 }

@@ -1,5 +1,5 @@
 from langchain.agents import create_agent
-from langchain.agents.middleware import wrap_model_call
+from langchain.agents.middleware import AgentMiddleware, wrap_model_call
 
 
 def caches_by_user(model, store, recall):
@@ -13,6 +13,19 @@ def caches_by_user(model, store, recall):
         return replies[key]
 
     return create_agent(model, middleware=[cache, recall], store=store)
+
+
+def keeps_the_key_on_self(model, store, recall):
+    class Cache(AgentMiddleware):
+        replies = {}
+
+        def wrap_model_call(self, request, handler):
+            self.key = (request.system_prompt, request.messages[-1].text)
+            if self.key not in self.replies:
+                self.replies[self.key] = handler(request)
+            return self.replies[self.key]
+
+    return create_agent(model, middleware=[recall, Cache()], store=store)
 
 
 WRONG = {
@@ -29,6 +42,12 @@ WRONG = {
     ],
     "23_cached_agent": [
         ("[recall, Cache()]", "[Cache(), recall]", "another user's facts"),
+        (keeps_the_key_on_self, "got mixed up"),
+        (
+            "self.replies[key] = await handler(request)",
+            "self.last = key; reply = await handler(request); key = self.last; self.replies[key] = reply",
+            "got mixed up",
+        ),
         (caches_by_user, "facts changed"),
         ("[recall, Cache()]", "[recall]", "from the cache"),
         ("def awrap_model_call", "def unused", "with ainvoke"),

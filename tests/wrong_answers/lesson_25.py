@@ -32,6 +32,8 @@ WRONG = {
         ('"scripted"', '"fake"', "_llm_type"),
     ],
     "25_make_cache": [
+        ("saved.clear()", "handler(request); saved.clear()", "only once"),
+        ("if key in saved:", "if saved.get(key, handler(request)) and key in saved:", "Keep the cache"),
         ("saved.clear()", "pass", "out of date"),
         ('result.status != "error"', "True", "After a failure"),
         ("if key in saved:", "if False:", "Keep the cache"),
