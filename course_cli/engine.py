@@ -66,7 +66,7 @@ def _status(name: str) -> None:
     if shared := embedded.shared():
         _line(tr("Class"), describe_shared(shared))
     absent = tr("not on this machine (`{command}` downloads it)", command=command("pull local"))
-    _line(tr("Model"), weights.find(embedded.store(), name) or absent)
+    _line(tr("Model"), weights.find(embedded.store(), embedded.file_of(name)) or absent)
     engines = process.running(embedded.store())
     for engine in engines:
         memory = found.memory_info().rss / 1e9 if (found := engine.process()) else 0
@@ -101,11 +101,12 @@ def _serve(name: str, port: int, slots: int) -> None:
         raise CourseError(
             "Cannot listen on port {port}: {reason}. Choose another --port.", port=port, reason=error.strerror
         ) from None
-    path = weights.require(embedded.store(), name)
+    path = weights.require(embedded.store(), embedded.file_of(name))
     print(tr("Loading {name} into memory. This can take a minute.", name=path.name), flush=True)
-    process.require_usable(weights.base_of(embedded.store(), path), slots)
+    process.require_usable(embedded.store(), path, slots)
+    options, adapted = process.options(embedded.store(), path), embedded.adapter_of(name) is not None
     try:
-        server = serve.start(**process.options(embedded.store(), path), key=key, port=port, slots=slots)
+        server = serve.start(**options, key=key, port=port, slots=slots, adapted=adapted)
     except (ImportError, RuntimeError) as error:
         status = process.NO_IMPORT if isinstance(error, ImportError) else 1
         raise process.why_not_started(path, status, [str(error)]) from None

@@ -48,7 +48,9 @@ def arguments(parser: ArgumentParser) -> None:
 @embedded.advised()
 def run(args: Namespace) -> int:
     configured = provider, name = ("", "") if args.which == "embeddings" else settings.model()
-    if args.which == "local" and provider != "local":
+    if provider == "local":
+        configured = provider, name = provider, embedded.file_of(name)
+    elif args.which == "local":
         provider, name = "local", ""
     if args.which == "small" or (provider == "ollama" and modelfile.is_ours(name)):
         provider, name = "ollama", SMALL

@@ -68,6 +68,8 @@ def set_for(notebook: NotebookNode, blank: Recording) -> str:
     """Each model has a set of its own. A notebook that names none joins one only for the reference model."""
     if blank.modelfile_sha256 == embedded.store().template_digest:
         return session.SET
+    if blank.is_same_model(embedded.about(embedded.TUNED)):
+        return f"{session.SET}-{embedded.TUNED}"
     if not setup_cell.set_of(notebook):
         return ""
     return re.sub(r"[^a-z0-9]+", "-", blank.model.lower()).strip("-")

@@ -18,6 +18,8 @@ from .errors import CourseError
 from .language import msg, tr
 from .paths import SHIPPED, command, course_folders, data_path
 
+ADAPTER = "adapter/smollm3-tools.gguf"  # under data/
+BASE, TUNED = "base", "tuned"  # the reference model without its adapter, and with it
 ADVICE: dict[type, str] = {
     NoSpace: msg("Free some space, or set COURSE_CACHE_DIR to a folder on another disk."),
     NotDownloaded: msg(
@@ -36,6 +38,7 @@ def store() -> Store:
         cache=Path(settings.get("COURSE_CACHE_DIR", default)).expanduser().absolute(),
         courses=(*course_folders(), SHIPPED),
         template=data_path("smollm3.jinja").read_text(encoding="utf-8-sig"),
+        adapter=data_path(ADAPTER),
         mirror=settings.get("HF_ENDPOINT").rstrip("/"),
         say=_say,
     )
@@ -61,14 +64,32 @@ def advised() -> Iterator[None]:
         ) from None
 
 
+def file_of(name: str) -> str:
+    """The model's file. It is "" for the reference model, whose two forms share one file and one engine."""
+    return "" if name.lower() in (BASE, TUNED) else name
+
+
+def adapter_of(name: str) -> Path | None:
+    """The course's adapter, the user's own, or none."""
+    path = store().adapter if name.lower() == TUNED else weights.find(store(), file_of(name))
+    return path if path and weights.adapter_digest(path) else None
+
+
+def as_recorded(recording: Recording) -> str:
+    """The form of the reference model that answers an edit to a recorded lesson."""
+    return TUNED if recording.is_same_model(about(TUNED)) else ""
+
+
 @advised()
 def about(name: str) -> Recording:
-    path = weights.find(store(), name)
-    ours = weights.is_smollm3(path) if path else not name  # the reference model need not be here yet
+    file, adapter = file_of(name), adapter_of(name)
+    path = weights.find(store(), file)
+    ours = weights.is_smollm3(path) if path else not file  # the reference model need not be here yet
     digest = store().template_digest if ours else None
+    stem = Path(path or file or "SmolLM3-3B").name.removesuffix(".gguf")
     return Recording(
-        model=f"local:{Path(path or name or 'SmolLM3-3B').name.removesuffix('.gguf')}",
-        modelfile_sha256=(path and weights.adapter_digest(path)) or digest,
+        model=f"local:{stem}-{TUNED}" if name.lower() == TUNED else f"local:{stem}",
+        modelfile_sha256=weights.adapter_digest(adapter) if adapter else digest,
         capabilities=["completion", "tools", "thinking"] if ours else ["completion", "tools"],
     )
 
@@ -78,12 +99,13 @@ def check(name: str) -> None:
     """Raise if a request is sure to fail. This starts nothing."""
     if not shared():
         process.require_wheel()
-        weights.base_of(store(), weights.require(store(), name))
+        weights.base_of(store(), weights.require(store(), file_of(name)))
 
 
 @advised()
 def fetch(name: str, *, may_build: bool = False) -> Path:
     """The model's file, verified, and downloaded first if necessary."""
+    name = file_of(name)
     try:
         path = weights.fetch(store(), name)
         if weights.adapter_digest(path):
@@ -117,6 +139,7 @@ def prepare(name: str) -> None:
     if shared():
         return
     process.require_wheel()
+    name = file_of(name)
     path = weights.find(store(), name)
     if not path or weights.adapter_digest(path):
         memory.require(0 if name else weights.SIZE)  # before a long download, not after
@@ -135,7 +158,7 @@ def shared() -> Engine | None:
 @advised()
 def connect(name: str) -> Engine:
     """The class's engine, whose `pid` is 0, or else this user's, started if it is not running."""
-    return shared() or process.connect(store(), weights.require(store(), name), _idle_seconds())
+    return shared() or process.connect(store(), weights.require(store(), file_of(name)), _idle_seconds())
 
 
 def _idle_seconds() -> float:

@@ -68,6 +68,10 @@ def current() -> Session:
         if provider == "recorded":
             chosen = Session(Replay(saved), saved.time, embed, saved)
         elif settings.replays():
+            if (provider, name) == ("local", ""):
+                from . import embedded
+
+                name = embedded.as_recorded(saved)
             source = Fallback(Replay(saved), live_source(provider, name))
             chosen = Session(source, saved.time, embed, saved, (provider, name))
         else:

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from langchain_core.messages import AIMessageChunk
 
+from course_runtime.engine import adapter
 from course_runtime.replies import bare_calls, llama_server, meaning
 
 QUESTION = {"role": "user", "content": "What is 2 + 3?"}
@@ -39,6 +40,12 @@ def test_a_call_written_as_text_becomes_a_call(text):
     assert got == [CALL]
     assert [body["tool_choice"] for body in sent] == ["auto", "required"]
     assert sent[1]["messages"] == [QUESTION, OPENING]
+
+
+def test_the_tuned_model_is_not_repaired_but_a_required_call_is_begun_for_it():
+    body = llama_server.adjusted(meaning.as_openai({"tools": [{"name": "add"}]})) | {"messages": [RESULT]}
+    assert llama_server.as_adapted(dict, body) == adapter.switched(body, on=True)
+    assert llama_server.as_adapted(dict, body | {"tool_choice": "required"})["messages"] == [RESULT, OPENING]
 
 
 def test_a_required_call_is_begun_for_the_model_unless_it_must_think_first():

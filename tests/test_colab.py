@@ -111,6 +111,7 @@ def test_settings_come_from_colabs_secrets(colab, tmp_path):
 
 def test_go_live_builds_a_model_and_asks_it(colab, hub, tmp_path):
     hub.pin(weights.ORIGINAL, tiny_model.published())
+    tiny_model.replace_shipped_adapter(tmp_path)
     cells = [cell for cell in cells_of("00_setup") if notebooks.notes(cell).get("setup")]
     ask = "from course_runtime.engine import weights\n"
     ask += f"weights.ORIGINAL.files.update({weights.ORIGINAL.files})\n"

@@ -1,6 +1,7 @@
 """The real llama.cpp, on a tiny model with random weights."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,12 +19,15 @@ import tiny_model
 from mock_ollama import ADD, exchange, fake_recording, silent_port
 
 from course_cli import main
-from course_runtime.engine import memory, process, weights
+from course_runtime.engine import adapter, memory, process, weights
+from course_runtime.engine.download import digest_file
+from course_runtime.replies import recordings
 from course_utils import CourseError, embedded, get_model, go_live, session, setup
 from course_utils.failures import explain
 
 pytest.importorskip("xllamacpp")
 KEY = "a1b2c3d4-of-the-class"
+QUESTIONS = ("Hello", "Bye", "Why?")
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +44,7 @@ def cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def local(cache, clean_slate):
     os.environ.update(COURSE_MODEL="local", COURSE_CACHE_DIR=str(cache), OMP_THREAD_LIMIT="1")
+    tiny_model.replace_shipped_adapter()
 
 
 def ask(question="Hello", **options):
@@ -189,6 +194,90 @@ def test_an_adapter_changes_the_reference_model_and_counts_as_another_model():
     tiny_model.adapter("mine.gguf", 1, "llama")
     assert "an adapter for another model" in failure()
     main(["engine", "stop"])
+
+
+def replies_of(setting):
+    os.environ["COURSE_MODEL"] = setting
+    return [ask(question).text for question in QUESTIONS]
+
+
+def test_one_engine_answers_as_the_tuned_model_and_as_the_base_model():
+    main(["engine", "stop"])
+    tuned, base = replies_of("local:tuned"), replies_of("local:base")
+    assert tuned != base and replies_of("local:Tuned") == tuned and replies_of("local") == base
+    assert len(process.running(embedded.store())) == 1
+    shutil.copy(model_file(), "alone.gguf")  # another engine, which has never loaded an adapter
+    assert replies_of("local:alone.gguf") == base
+
+
+def direct(question, adapted=None):
+    """As the starter asks: with no help from the course's server."""
+    body = {"messages": [{"role": "user", "content": question}], "max_tokens": 3}
+    body = body if adapted is None else adapter.switched(body, on=adapted)
+    headers = {"Authorization": f"Bearer {engine().key}"}
+    url = f"{engine().url}/v1/chat/completions"
+    return httpx.post(url, json=body, headers=headers, trust_env=False, timeout=300).json()
+
+
+@pytest.mark.parametrize(("first", "second"), [(True, False), (False, True), (True, None)])
+def test_neither_model_is_given_what_the_other_has_read(first, second):
+    main(["engine", "stop"])
+    direct("a" * 400, first)
+    direct("b" * 400, first)  # which moves the first question to the prompt cache
+    assert direct("c" * 400, second)["timings"]["cache_n"] == 0
+    assert direct("a" * 400, second)["timings"]["cache_n"] < 100  # only the start, which it read itself
+    assert direct("c" * 400, second)["timings"]["cache_n"] > 400
+
+
+@pytest.mark.parametrize(("adapted", "breaks"), [(True, "\n"), (False, "\n\n")])
+def test_the_adapter_reads_its_line_before_a_call_as_it_wrote_it(adapted, breaks):
+    call = {"id": "1", "type": "function", "function": {"name": "add", "arguments": "{}"}}
+    reply = {"role": "assistant", "content": "I will add.\n", "tool_calls": [call]}
+    messages = [
+        {"role": "user", "content": "Add."},
+        reply,
+        {"role": "tool", "tool_call_id": "1", "content": "5"},
+    ]
+    body, headers = (
+        adapter.switched({"messages": messages}, on=adapted),
+        {"Authorization": f"Bearer {engine().key}"},
+    )
+    answer = httpx.post(
+        f"{engine().url}/apply-template", json=body, headers=headers, trust_env=False, timeout=300
+    )
+    assert f"I will add.{breaks}<tool_call>" in answer.json()["prompt"]
+
+
+@pytest.mark.parametrize("served", ["local", "local:tuned"])
+def test_any_client_gets_the_teachers_model_and_a_lesson_gets_the_one_that_it_names(served):
+    wanted = {setting: replies_of(setting) for setting in ("local", "local:tuned")}
+    os.environ.update(COURSE_MODEL=served, COURSE_ENGINE_API_KEY=KEY)
+    command = [sys.executable, "-m", "course_cli", "engine", "serve", "--port=0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as teacher:
+        try:
+            url = [teacher.stdout.readline().strip() for _ in range(3)][-1]
+            os.environ["COURSE_ENGINE_URL"] = url.removeprefix("COURSE_ENGINE_URL=")
+            assert [direct(each)["choices"][0]["message"]["content"] for each in QUESTIONS] == wanted[served]
+            assert {setting: replies_of(setting) for setting in wanted} == wanted
+        finally:
+            teacher.kill()
+
+
+@pytest.mark.parametrize("made_by", ["local:base", "local:tuned"])
+def test_an_edit_is_answered_by_the_model_that_was_recorded(made_by, capsys):
+    wanted, made = replies_of(made_by), session.current().source.about
+    made.save(Path("data", recordings.file_name("lesson")))
+    del os.environ["COURSE_MODEL"]
+    setup("lesson")
+    go_live()
+    assert f"{made.model}, live" in (said := capsys.readouterr().out) and "two models" not in said
+    assert replies_of("recorded+local") == wanted
+
+
+def test_a_damaged_adapter_is_refused():
+    main(["engine", "stop"])
+    digest_file(embedded.store().adapter).write_text("0" * 64, encoding="utf-8")
+    assert "smollm3-tools.gguf is damaged" in failure()
 
 
 def test_a_prompt_longer_than_the_window_is_refused_and_not_cut():

@@ -32,6 +32,24 @@ def test_a_call_and_then_an_answer_from_its_result(model):
     assert "17" in model.invoke([QUESTION, reply, get_weather.invoke(reply.tool_calls[0])]).text
 
 
+def test_the_tuned_models_second_call_uses_the_result_of_its_first(monkeypatch):
+    settings.load()
+    if settings.model() != ("local", ""):
+        pytest.skip("this needs the embedded model")
+    monkeypatch.setenv("COURSE_MODEL", "local:tuned")
+    model = get_model(timeout=PATIENCE)
+
+    @tool
+    def find_employee(name: str) -> dict:
+        """Find an employee's role and city."""
+        return {"name": name, "role": "editor", "city": "Tromso"}
+
+    agent = create_agent(model, [get_weather, find_employee]).with_config(recursion_limit=8)
+    messages = agent.invoke({"messages": ["What is the weather where Dana Ruiz lives?"]})["messages"]
+    calls = [call["args"] for message in messages if message.type == "ai" for call in message.tool_calls]
+    assert calls == [{"name": "Dana Ruiz"}, {"city": "Tromso"}] and "17" in messages[-1].text
+
+
 def test_a_json_schema(model):
     class Person(BaseModel):
         name: str

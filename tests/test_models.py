@@ -12,7 +12,9 @@ from mock_ollama import ADD, exchange, fake_recording, serving, silent_port
 from mock_openai import MockGateway
 from ollama import Client
 
-from course_utils import CourseError, get_model, service, setup
+from course_runtime.engine import weights
+from course_runtime.engine.download import digest_file
+from course_utils import CourseError, embedded, get_model, service, setup
 from course_utils.providers import clients, ollama_server
 from course_utils.providers.names import PROVIDERS
 
@@ -262,3 +264,10 @@ def test_a_class_model_with_no_address_does_not_go_to_openai():
     os.environ.update(COURSE_MODEL="class:x", COURSE_CLASS_API_KEY=KEY)
     with pytest.raises(CourseError, match="COURSE_CLASS_URL is not set"):
         get_model()
+
+
+def test_the_shipped_adapter_is_the_one_that_its_card_describes():
+    adapter = embedded.store().adapter
+    digest = weights.adapter_digest(adapter)
+    assert digest == digest_file(adapter).read_text(encoding="utf-8").strip()
+    assert f"`{digest}`" in adapter.with_name("README.md").read_text(encoding="utf-8")

@@ -1,7 +1,9 @@
 """`course record`, against a stand-in for a live model. Its recordings never leave the test's folder."""
 
 import json
+import os
 import threading
+from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -107,18 +109,20 @@ def test_each_model_has_its_own_set_and_a_recording_in_no_set_is_left_alone(talk
     write_lesson("one")
     recordings.Recording(model="ollama:old").save(RECORDING)
     before = RECORDING.read_bytes()
-    for provider, name, digest in [
+    talker.choose("local")
+    for setting, name, digest in [
         ("local", "smollm3", embedded.store().template_digest),
-        ("openai", "openai-tiny", None),
+        ("local:tuned", "smollm3-tuned", sha256(embedded.store().adapter.read_bytes()).hexdigest()),
+        ("openai:tiny", "openai-tiny", None),
     ]:
-        talker.choose(provider)
+        os.environ["COURSE_MODEL"] = setting
         assert main(["record", "50"]) == 0
         made = recordings.read(RECORDING.parent / name / RECORDING.name)
         assert (made.modelfile_sha256, made.exchanges[0]["reply"]["content"]) == (digest, "Live.")
         assert f'setup("50_mine", recordings="{name}")' in notebooks.read(LESSON).cells[2].source
     assert RECORDING.read_bytes() == before
     replayed = running.run(notebooks.read(LESSON), LESSON.parent, running.RECORDED).notebook
-    assert (running.text_of(replayed.cells[-1]), len(talker.seen)) == ("Live.", 2)
+    assert (running.text_of(replayed.cells[-1]), len(talker.seen)) == ("Live.", 3)
 
 
 def test_a_live_model_that_makes_no_call_misses_it(asked):

@@ -14,7 +14,7 @@ from training.generator.__main__ import main
 from training.generator.blanks import is_korean
 
 EVAL = Path(__file__).resolve().parent.parent / "data" / "eval"
-SOURCES = scenarios.sources()
+SOURCES = {name: text for folder in scenarios.FOLDERS for name, text in scenarios.sources(folder).items()}
 STORIES = [story for text in SOURCES.values() for story in scenarios.parse(text).stories]
 SKILLS = {"single", "chain", "parallel", "each", "retry", "error", "condition", "ask", "nofit", "chat"}
 SKILLS |= {"system", "followup", "planted", "given", "choice", "compute", "list", "long"}
@@ -31,7 +31,7 @@ RESERVED = {
 
 @pytest.fixture(scope="module")
 def conversations():
-    return generate(0) + generate(1)
+    return generate(0) + generate(0, "corrections") + generate(1)
 
 
 def taught_calls(conversation):
@@ -152,8 +152,14 @@ def test_the_conversations_can_be_written_and_read_again_but_never_over_a_file(t
     path = tmp_path / "대화.jsonl"
     main([str(path)])
     written = read(path)
-    assert written == conversations[: len(conversations) // 2]
+    assert written == conversations[: len(written)] and len(written) > 300
     path.write_text("mine", encoding="utf-8")
     with pytest.raises(SystemExit, match="Cannot write"):
         main([str(path)])
     assert path.read_text(encoding="utf-8") == "mine"
+
+
+def test_a_note_is_the_text_of_the_reply_that_holds_the_next_calls(conversations):
+    replies = [m for each in conversations for m in each.messages if m.tool_calls]
+    assert {(bool(reply.content), reply.is_taught) for reply in replies} == {(True, True), (False, False)}
+    assert any(len(reply.tool_calls) > 1 for reply in replies)

@@ -2,6 +2,7 @@
 
 import json
 import string
+from pathlib import Path
 
 import numpy as np
 from gguf import GGUFWriter
@@ -81,9 +82,18 @@ def adapter(path, seed, architecture="smollm3"):
     random, writer = np.random.default_rng(seed), GGUFWriter(path, architecture)
     writer.add_type("adapter")
     writer.add_string("adapter.type", "lora")
+    writer.add_float32("adapter.lora.alpha", 16)
     for half, shape in [("a", (8, WIDTH)), ("b", (WIDTH, 8))]:
         writer.add_tensor(f"blk.1.ffn_down.weight.lora_{half}", random.normal(0, 1, shape).astype("<f4"))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+def replace_shipped_adapter(folder="."):
+    """Make the folder a course with an adapter of its own. The shipped one fits only the real model."""
+    Path(folder, ".course-export").touch()
+    path = Path(folder, "data", embedded.ADAPTER)
+    path.parent.mkdir(parents=True)
+    adapter(path, seed=0)

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
+from course_runtime.engine.adapter import template_for
 from course_utils.errors import CourseError
 from course_utils.paths import data_path
 
@@ -28,7 +29,9 @@ def positive(text: str) -> int:
 def arguments() -> ArgumentParser:
     parser = ArgumentParser(prog="python -m training", description=__doc__)
     add = parser.add_argument
-    add("file", nargs="?", type=Path, help="your conversations, as JSON Lines (default: the course's)")
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("file", nargs="?", type=Path, help="your conversations, as JSON Lines (default: the course's)")
+    source("--corrections", action="store_true", help="the course's second stage. Use it with --start-from")
     add("--model", type=Path, required=True, help="SmolLM3-3B as a GGUF file")
     add("--out", type=Path, default=Path("build/adapter"), help="the run's folder (default: %(default)s)")
     add("--tokens", type=positive, help="train on about this many (default: every conversation once)")
@@ -40,9 +43,11 @@ def arguments() -> ArgumentParser:
 
 def run(args: Namespace) -> None:
     own = read(args.file) if args.file else None
-    base = GGUFFile(args.model)
-    template = data_path("smollm3.jinja").read_text(encoding="utf-8-sig")
-    packs = plan(lambda epoch: own or generate(epoch), Encoder(template, base.tokenizer()), args.tokens)
+    base, folder = GGUFFile(args.model), "corrections" if args.corrections else "scenarios"
+    template = template_for(data_path("smollm3.jinja").read_text(encoding="utf-8-sig"))
+    packs = plan(
+        lambda epoch: own or generate(epoch, folder), Encoder(template, base.tokenizer()), args.tokens
+    )
     steps, tokens = sum(len(pack.trees) for pack in packs), sum(pack.size for pack in packs)
     print(f"The plan: {tokens} tokens in {len(packs)} packs and {steps} steps.", flush=True)
     if args.dry_run:

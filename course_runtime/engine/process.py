@@ -55,13 +55,17 @@ def options(store: Store, path: Path) -> dict[str, str]:
     """The model's arguments of `serve.start`. With no template, llama.cpp uses the one in the file."""
     base = weights.base_of(store, path)
     template = store.template if weights.is_smollm3(base) else ""
-    return {"path": str(base), "template": template, "adapter": "" if base == path else str(path)}
+    adapter = store.adapter if path == weights.find(store, "") else "" if base == path else path
+    return {"path": str(base), "template": template, "adapter": str(adapter)}
 
 
 def note_path(store: Store, path: Path) -> Path:
     """Where an engine writes its address and key. Other options, or a retrained adapter, make another."""
     machine = platform.node()  # a home folder may be on many
-    name = json.dumps([machine, options(store, path), weights.adapter_digest(path)])
+    given = options(store, path)
+    if given["adapter"]:  # each copy of the course has the same one in another place
+        given["adapter"] = weights.adapter_digest(Path(given["adapter"]))
+    name = json.dumps([machine, given])
     return store.cache / "engines" / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.json"
 
 
@@ -88,12 +92,14 @@ def require_wheel() -> None:
         )
 
 
-def require_usable(path: Path, slots: int = 1) -> None:
+def require_usable(store: Store, path: Path, slots: int = 1) -> None:
     """Raise if an engine on this model is sure to fail."""
     require_wheel()
-    memory.require(sum(part.stat().st_size for part in weights.parts(path)) + SLOT * (slots - 1))
-    for part in weights.parts(path):
-        weights.verify(part)
+    given = options(store, path)
+    files = weights.parts(Path(given["path"])) + ([Path(given["adapter"])] if given["adapter"] else [])
+    memory.require(sum(file.stat().st_size for file in files) + SLOT * (slots - 1))
+    for file in files:
+        weights.verify(file)
 
 
 def connect(store: Store, path: Path, idle: float) -> Engine:
@@ -105,7 +111,7 @@ def connect(store: Store, path: Path, idle: float) -> Engine:
 
 
 def _start(store: Store, path: Path, note: Path, idle: float) -> Engine:
-    require_usable(weights.base_of(store, path))
+    require_usable(store, path)
     log, given = note.with_suffix(".log"), note.with_suffix(".options")
     given.write_text(json.dumps(options(store, path)), encoding="utf-8")
     command = [sys.executable, "-P", "-m", f"{__package__}.serve", str(given), str(note), str(idle)]

@@ -12,20 +12,29 @@ import httpx
 import psutil
 
 from ..files import write_whole
+from .adapter import template_for
 from .process import NO_IMPORT
 
 CONTEXT = 8192  # tokens
 
 
-def start(path: str, template: str, adapter: str, key: str, port: int = 0, slots: int = 1) -> Any:
-    """Serve for as long as the result is kept. `slots` requests run at once, and the others queue."""
+def start(
+    path: str, template: str, adapter: str, key: str, port: int = 0, slots: int = 1, adapted: bool = False
+) -> Any:
+    """Serve for as long as the result is kept. `slots` requests run at once, and the others queue.
+
+    `adapted` says whether the adapter answers a request that does not choose.
+    """
     # Threads that spin while they wait make a busy machine five times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     import xllamacpp
 
     params = xllamacpp.CommonParams()
-    params.model.path, params.chat_template = path, template
-    params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(adapter, 1.0)] if adapter else []
+    params.model.path, params.chat_template = path, template_for(template) if adapter else template
+    params.lora_adapters = [xllamacpp.CommonAdapterLoraInfo(adapter, float(adapted))] if adapter else []
+    if template:  # so that any client gets the model as it was recorded and scored
+        params.default_template_kwargs = {"enable_thinking": "false", "base": json.dumps(not adapted)}
+        params.sampling.temp = 0
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], port, [key]
     params.ui, params.cors_origins, params.cors_credentials = False, "http://127.0.0.1", False
     params.n_ctx, params.n_parallel, params.ctx_shift = CONTEXT * slots, slots, False
@@ -61,7 +70,7 @@ def main(options_file: str, note: str, idle: str) -> None:
     except ImportError as error:
         print(error)
         sys.exit(NO_IMPORT)
-    model = options["adapter"] or options["path"]
+    model = " + ".join(filter(None, [options["path"], Path(options["adapter"]).name]))
     me = {"pid": os.getpid(), "started": psutil.Process().create_time(), "model": model}
     write_whole(Path(note), json.dumps({"url": server.listening_address, "key": key} | me))
     wait_until_idle(server.listening_address, key, float(idle))

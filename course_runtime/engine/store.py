@@ -18,6 +18,7 @@ class Store:
     cache: Path
     courses: tuple[Path, ...]  # the folders that may hold a bundle's model, or the user's own file
     template: str  # SmolLM3's own leaves earlier calls out of the conversation, so this one replaces it
+    adapter: Path  # the LoRA adapter that teaches the reference model the tool loop
     mirror: str  # of Hugging Face, or empty
     say: Callable[[Failure], None]
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import lru_cache
 from pathlib import Path
 
 from ..errors import DamagedModel, Failure, NotDownloaded
@@ -38,6 +39,11 @@ def is_smollm3(path: Path) -> bool:
 
 def adapter_digest(path: Path) -> str:
     """The SHA-256 of a LoRA adapter, and "" for a whole model."""
+    return _adapter_digest(path, path.stat().st_mtime_ns)
+
+
+@lru_cache
+def _adapter_digest(path: Path, version: int) -> str:
     with path.open("rb") as file:
         is_adapter = re.search(rb"(?s)general\.type.{12}adapter", file.read(200))  # the second key of a GGUF
     return sha256(path) if is_adapter else ""
@@ -81,7 +87,7 @@ def require(store: Store, name: str) -> Path:
     if (count := len(parts(Path(name)))) > 1:
         raise Failure("{name} is one of {count} parts. Put them all in its folder.", name=name, count=count)
     raise Failure(
-        "There is no file {name}. After `local:`, write the path of a GGUF file, or "
+        "There is no file {name}. After `local:`, write tuned, the path of a GGUF file, or "
         "OWNER/REPO/FILE.gguf for one on Hugging Face.",
         name=name,
     )

@@ -1,4 +1,4 @@
-"""Keeping SmolLM3 from writing a tool call as plain text, without the tags that make it a call."""
+"""Keeping SmolLM3, when it has no adapter, from writing a tool call as text without the tags of a call."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing

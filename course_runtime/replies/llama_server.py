@@ -12,13 +12,16 @@ from langchain_core.messages.tool import tool_call_chunk
 from openai.types.chat import ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import ChoiceDelta
 
+from ..engine import adapter
 from ..engine.process import Engine
 from ..errors import EngineUnreachable, Failure
 from ..reasons import root_cause
 from . import bare_calls
+from .bare_calls import Send
 from .meaning import Json
 from .sources import Chat, Refusal
 
+Way = Callable[[Send, Json], AsyncIterator[AIMessageChunk]]  # of asking one kind of model
 REPLY_LIMIT, THINKING_LIMIT = 1024, 4096  # tokens, unless the request sets its own
 # Options of Ollama's that llama.cpp would ignore: it fixes them when it starts, or no longer has them.
 OLLAMA_ONLY = {"num_gpu", "num_thread", "num_batch", "num_keep", "main_gpu", "use_mmap", "tfs_z"}
@@ -46,13 +49,27 @@ def adjusted(request: Json) -> Json:
     return body | {"stream": True, "stream_options": {"include_usage": True}}
 
 
-async def ask(connect: Callable[[], Engine], repair: bool, chat: Chat) -> AsyncIterator[AIMessageChunk]:
+def as_it_is(send: Send, body: Json) -> AsyncIterator[AIMessageChunk]:
+    return send(body)
+
+
+def as_adapted(send: Send, body: Json) -> AsyncIterator[AIMessageChunk]:
+    """SmolLM3 with an adapter, whose calls need no repair."""
+    body = adapter.switched(body, on=True)
+    return send(bare_calls.forced(body) if body.get("tool_choice") == "required" else body)
+
+
+def as_base(send: Send, body: Json) -> AsyncIterator[AIMessageChunk]:
+    """SmolLM3 with no adapter."""
+    return bare_calls.prevent(send, adapter.switched(body, on=False))
+
+
+async def ask(connect: Callable[[], Engine], way: Way, chat: Chat) -> AsyncIterator[AIMessageChunk]:
     body = adjusted(chat.body)
     for last_try in (False, True):  # the engine may have crashed, or ended just now because it was idle
         engine, began = await asyncio.to_thread(connect), False
         try:
-            send = partial(_stream, engine)
-            async for chunk in bare_calls.prevent(send, body) if repair else send(body):
+            async for chunk in way(partial(_stream, engine), body):
                 began = True
                 yield chunk
             return

@@ -19,8 +19,11 @@ def source(provider: str, name: str) -> Live:
 
         about = embedded.about(name)
         about.client = "openai"
-        repair = about.modelfile_sha256 == embedded.store().template_digest  # SmolLM3, with no adapter
-        return Live(about, partial(llama_server.ask, partial(embedded.connect, name), repair))
+        if about.modelfile_sha256 == embedded.store().template_digest:
+            way = llama_server.as_base
+        else:
+            way = llama_server.as_adapted if about.modelfile_sha256 else llama_server.as_it_is
+        return Live(about, partial(llama_server.ask, partial(embedded.connect, name), way))
     about = Recording(
         model=f"{provider}:{name.removesuffix(':latest')}",
         client="ollama" if provider == "ollama" else "openai",

@@ -17,9 +17,9 @@ MAX_TOOLS = 12
 BORROWED = [0] * 8 + [1, 2, MAX_TOOLS]  # tools from other domains. They are rare, because they cost tokens
 
 
-def generate(epoch: int = 0) -> list[Conversation]:
+def generate(epoch: int = 0, folder: str = "scenarios") -> list[Conversation]:
     """Every story once. Each epoch has its own names, numbers, styles and order."""
-    sources = scenarios.sources()
+    sources = scenarios.sources(folder)
     domains = Random(epoch).sample(list(sources), len(sources))
     return [each for domain in domains for each in _tell(domain, sources, Random(f"{domain} {epoch}"))]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-FOLDER = Path(__file__).parent.parent / "scenarios"
+FOLDERS = ("scenarios", "corrections")  # the stories of the first stage of training, and of the second
 TYPES = {"str": "string", "int": "integer", "num": "number", "bool": "boolean"}
 TOOL = re.compile(r"([\w-]+)\((.*?)\) (.+)")
 ARGUMENT = re.compile(r'(\w+)(\?)?(?:: (\[\{.*?\}\]|[^ ,]+))?(?: "(.*?)")?(?:, |$)')
@@ -29,9 +29,10 @@ class Scenario:
     stories: list[Story] = field(default_factory=list)
 
 
-def sources() -> dict[str, str]:
+def sources(folder: str) -> dict[str, str]:
     """The text of each scenario, by its domain."""
-    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(FOLDER.glob("*.txt"))}
+    paths = sorted((Path(__file__).parent.parent / folder).glob("*.txt"))
+    return {path.stem: path.read_text(encoding="utf-8") for path in paths}
 
 
 def parse(text: str) -> Scenario:
