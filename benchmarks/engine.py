@@ -4,7 +4,6 @@ A question is warm when the model has already read the tools.
 """
 
 import argparse
-import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -17,7 +16,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from course_runtime.engine import adapter
 from course_utils import CourseError, embedded, get_model, settings
 
-from .figures import positive, print_machine, target
+from .figures import finish, positive, print_machine, target
 
 
 @tool
@@ -81,7 +80,4 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(0 if main() else 1)
-    except CourseError as error:
-        sys.exit(str(error))
+    finish(main)

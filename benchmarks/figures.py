@@ -3,8 +3,12 @@
 import argparse
 import os
 import platform
+import sys
+from collections.abc import Callable
 
 import psutil
+
+from course_utils import CourseError
 
 KERNEL_MB = 300
 # Run in a kernel, this prints the most memory that it has ever held, in MB. Linux keeps that count.
@@ -33,3 +37,11 @@ def target(label: str, figure: float, limit: float, unit: str = "") -> bool:
     met = figure <= limit
     print(f"{'met   ' if met else 'MISSED'} {label}: {round(figure, 2):g}{unit} (at most {limit:g}{unit})")
     return met
+
+
+def finish(main: Callable[[], bool]) -> None:
+    """Exit with 0 if every target is met, and otherwise with 1 or the error's message."""
+    try:
+        sys.exit(0 if main() else 1)
+    except CourseError as error:
+        sys.exit(str(error))

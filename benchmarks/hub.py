@@ -1,7 +1,6 @@
 """A class on a real hub: all log in at once, then all run one lesson at once, recorded (root on Linux)."""
 
 import argparse
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +9,8 @@ from statistics import median
 from classroom.learner import Learner
 from classroom.trial_hub import lacking, trial_hub
 from course_cli import notebooks
-from course_utils import CourseError
 
-from .figures import KERNEL_MB, PRINT_PEAK_MB, positive, print_machine, target
+from .figures import KERNEL_MB, PRINT_PEAK_MB, finish, positive, print_machine, target
 
 
 def all_at_once(label: str, learners: list[Learner], step: Callable[[Learner], object]) -> list[Learner]:
@@ -84,7 +82,4 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(0 if main() else 1)
-    except CourseError as error:
-        sys.exit(str(error))
+    finish(main)

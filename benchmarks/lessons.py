@@ -16,9 +16,8 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_notebook
 
 from course_cli import notebooks, running
-from course_utils import CourseError
 
-from .figures import KERNEL_MB, PRINT_PEAK_MB, positive, print_machine, target
+from .figures import KERNEL_MB, PRINT_PEAK_MB, finish, positive, print_machine, target
 
 MODEL_CLIENT = "from langchain.chat_models import init_chat_model\nfrom langchain_ollama import ChatOllama"
 # As on a learner's machine, Python keeps what it compiles.
@@ -83,7 +82,4 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(0 if main() else 1)
-    except CourseError as error:
-        sys.exit(str(error))
+    finish(main)

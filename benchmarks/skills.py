@@ -5,7 +5,6 @@ The cases are model-written and model-labelled, and were not used for training o
 
 import os
 import re
-import sys
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -13,10 +12,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import ToolException
 from pydantic import BaseModel
 
-from course_utils import CourseError, get_model
+from course_utils import get_model
 from course_utils.tools.sandbox import call_function, extract_code
 
-from .figures import print_machine, target
+from .figures import finish, print_machine, target
 
 WRITER = "Write one short Python function. Use no imports, comments or docstring. Reply with the code only."
 # Each question, and a pattern that a right answer holds.
@@ -37,7 +36,7 @@ PLAIN = {
 class Ticket(BaseModel):
     """A support ticket."""
 
-    name: str
+    customer: str
     topic: Literal["billing", "login", "shipping"]
     order_numbers: list[int]
 
@@ -67,7 +66,7 @@ def structured(model: BaseChatModel) -> list[bool]:
     for method in ("json_schema", "function_calling"):
         extract = model.with_structured_output(Ticket, method=method, include_raw=True)
         for text, wanted in TICKETS.items():
-            reply: Any = extract.invoke(f"Make a ticket with a name, a topic and order numbers: {text}")
+            reply: Any = extract.invoke(f"Extract the customer, topic and order numbers: {text}")
             right.append(bool(reply["parsed"]) and tuple(reply["parsed"].model_dump().values()) == wanted)
     return right
 
@@ -101,7 +100,4 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(0 if main() else 1)
-    except CourseError as error:
-        sys.exit(str(error))
+    finish(main)

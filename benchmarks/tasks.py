@@ -8,7 +8,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,7 +27,7 @@ from course_runtime.worlds import Task
 from course_utils import CourseError, embedded, get_model, settings, stepwise
 from course_utils.evaluation.tasks import evaluate_tasks, load_tasks
 
-from .figures import positive, print_machine, target
+from .figures import finish, positive, print_machine, target
 
 
 @dataclass
@@ -108,7 +107,4 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(0 if main() else 1)
-    except CourseError as error:
-        sys.exit(str(error))
+    finish(main)
