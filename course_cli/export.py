@@ -32,11 +32,9 @@ def run(args: Namespace) -> int:
         raise CourseError(f"{args.to} holds other files. Choose an empty folder with --to.")
     own = [path for path in root.glob("notebooks/exercises/lesson_*.py") if is_own(path)]
     parts = ("data", "docs", "notebooks/scripts", *(path.relative_to(root).as_posix() for path in own))
-    for name in layout.shipped_files(root, parts):
+    for name in layout.shipped_files(root, parts):  # so that the solved notebooks run where they lie
         if not name.endswith(".gguf"):  # the adapter is read from the installed course
-            _write(
-                args.to, name, (root / name).read_bytes()
-            )  # so that the solved notebooks run where they lie
+            _write(args.to, name, (root / name).read_bytes())
     with speaking(language := args.lang or settings.language()):
         pages = Book(root, language, [language])
         failed = [path.stem for path in paths if not _export(f"notebooks/{path.name}", pages, args.to)]

@@ -15,11 +15,8 @@ from . import layout
 
 NAME = "my-course"  # the copy inside a checkout
 EXERCISES = "notebooks/exercises/"
-NOT_COPIED = (
-    EXERCISES,
-    "data/translations/",
-    "data/adapter/smollm3",
-)  # these are read from the installed course
+# These are read from the installed course.
+NOT_COPIED = (EXERCISES, "data/translations/", "data/adapter/smollm3")
 UNEDITED = ".course/unedited.txt"  # the digest of the cells of each lesson that was ever laid out here
 RELEASED = Path(__file__).with_name("unedited.txt")  # the same, for the editions that wrote no such list
 # `git archive 410c839 starter`. That release's lesson 26 runs on it, and it did not copy it for the learner.
