@@ -14,7 +14,7 @@ from training.generator.__main__ import main
 from training.generator.blanks import is_korean
 
 EVAL = Path(__file__).resolve().parent.parent / "data" / "eval"
-SOURCES = {name: text for folder in scenarios.FOLDERS for name, text in scenarios.sources(folder).items()}
+SOURCES = scenarios.sources("scenarios") | scenarios.sources("corrections")
 STORIES = [story for text in SOURCES.values() for story in scenarios.parse(text).stories]
 SKILLS = {"single", "chain", "parallel", "each", "retry", "error", "condition", "ask", "nofit", "chat"}
 SKILLS |= {"system", "followup", "planted", "given", "choice", "compute", "list", "long"}

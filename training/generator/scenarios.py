@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-FOLDERS = ("scenarios", "corrections")  # the stories of the first stage of training, and of the second
 TYPES = {"str": "string", "int": "integer", "num": "number", "bool": "boolean"}
 TOOL = re.compile(r"([\w-]+)\((.*?)\) (.+)")
 ARGUMENT = re.compile(r'(\w+)(\?)?(?:: (\[\{.*?\}\]|[^ ,]+))?(?: "(.*?)")?(?:, |$)')
@@ -30,7 +29,7 @@ class Scenario:
 
 
 def sources(folder: str) -> dict[str, str]:
-    """The text of each scenario, by its domain."""
+    """The text of each scenario in `scenarios` or `corrections`, by its domain."""
     paths = sorted((Path(__file__).parent.parent / folder).glob("*.txt"))
     return {path.stem: path.read_text(encoding="utf-8") for path in paths}
 
