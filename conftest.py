@@ -12,6 +12,8 @@ import pytest
 from course_cli import lab
 from course_utils.config import tracing
 
+pytest_plugins = ["tests.no_network.private_kernels"]
+
 ROOT = Path(__file__).resolve().parent
 GUARD = ROOT / "tests" / "no_network"
 STARTS_PROGRAMS = re.compile(r"^(from|import) .*\b(subprocess|running|delivery|servers|psutil)\b", re.M)

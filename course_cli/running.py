@@ -47,6 +47,13 @@ class ThisPython(KernelSpecManager):
         return KernelSpec(argv=argv, language="python")
 
 
+def private_address(folder: str) -> dict[str, str]:
+    """Socket files for a kernel. A free TCP port can be taken by another program before the kernel starts."""
+    stem = os.path.join(folder, "kernel")
+    fits = os.name == "posix" and len(os.fsencode(stem)) < 100  # macOS allows 103 bytes, with the number
+    return {"transport": "ipc", "ip": stem} if fits else {}
+
+
 def run(
     notebook: NotebookNode,
     folder: Path,
@@ -56,10 +63,10 @@ def run(
     step: Callable[[], object] = lambda: None,
 ) -> Run:
     """Run a copy of the notebook in `folder`. `step` is called after each of its code cells."""
-    result = Run(deepcopy(notebook))
+    result, sockets = Run(deepcopy(notebook)), tempfile.TemporaryDirectory()
     client = NotebookClient(
         result.notebook,
-        km=AsyncKernelManager(kernel_spec_manager=ThisPython()),
+        km=AsyncKernelManager(kernel_spec_manager=ThisPython(), **private_address(sockets.name)),
         timeout=3600,
         startup_timeout=300,
         record_timing=False,
@@ -87,6 +94,7 @@ def run(
 
     code = [(index, cell) for index, cell in enumerate(result.notebook.cells) if cell.cell_type == "code"]
     with (
+        sockets,
         tempfile.TemporaryDirectory() as progress,
         client.setup_kernel(
             cwd=str(folder), env={**os.environ, "COURSE_PROGRESS_DIR": progress, **env}, cleanup_kc=True

@@ -41,6 +41,7 @@ def assert_lessons_pass(venv, *notebooks):
     strict = ["--nbval", "--nbval-current-env", "--nbval-sanitize-with", ROOT / "tests/sanitize.cfg"]
     env = environment(PYTHONPATH=str(ROOT / "tests/no_network"))
     pytest_there = [program(venv, "python"), "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    pytest_there += ["-p", "private_kernels"]
     assert " passed" in run(*pytest_there, *strict, *notebooks, cwd=venv.parent, env=env)
 
 
