@@ -29,7 +29,7 @@ def page(name: str, text: str, say: Say, language: str, lessons: index.Lessons) 
 
 
 def lesson(path: Path, say: Say, language: str) -> NotebookNode:
-    """The lesson with its prose and comments translated, and with no outputs."""
+    """The lesson with its prose, comments and questions translated, and with no outputs."""
     name, notebook = f"notebooks/{path.name}", notebooks.read(path)
     notes = notebook.metadata.get("course", {})
     translated = {key: say(notes[key]) for key in index.NOTES if key in notes}
@@ -41,11 +41,16 @@ def lesson(path: Path, say: Say, language: str) -> NotebookNode:
         if notebooks.notes(cell).get("setup") or cell.get("id") == index.LINKS:
             continue
         if cell.cell_type == "code":
-            cell.source = translatable.comments(cell.source, say)
+            cell.source = translatable.strings(translatable.comments(cell.source, say), asks(notebook), say)
         else:
             notice = _notice(name, language) if number == 0 else ""
             cell.source = _relinked(name, translatable.markdown(cell.source, say) + notice, language)
     return notebook
+
+
+def asks(notebook: NotebookNode) -> list[str]:
+    """The strings in its code that each edition has in its own language: questions for the model."""
+    return notebook.metadata.get("course", {}).get("asks", [])
 
 
 def _notice(name: str, language: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import shutil
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,7 +21,7 @@ from course_utils.failures import explain
 from course_utils.providers import clients, ollama_server
 from course_utils.sample_rows import sample_routes
 
-from . import modelfile, notebooks, running, setup_cell
+from . import modelfile, notebooks, running, setup_cell, translate
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -88,6 +89,9 @@ def record(path: Path, blank: Recording, fresh: bool) -> running.Run:
     earlier = (recordings.read(file) for file in (draft, final) if file.exists() and not fresh)
     made_by = (blank.model, blank.modelfile_sha256)
     start = next((old for old in earlier if (old.model, old.modelfile_sha256) == made_by), blank)
+    if start.adapter_sha256 != blank.adapter_sha256:
+        kept_ones = [each for each in start.exchanges if not recordings.asks_for_tuned(each)]
+        start = replace(start, exchanges=kept_ones, adapter_sha256=blank.adapter_sha256)
     start.save(draft)
 
     source = Record(start, draft, session.live_source(*settings.model()))
@@ -97,6 +101,10 @@ def record(path: Path, blank: Recording, fresh: bool) -> running.Run:
     with bar, Loopback(Served(source, start.time, vectors), sample_routes(), explain) as server:
         env = running.RECORDED | {"COURSE_MODEL": f"recorded:{server.model_url}"}
         result = running.run(notebook, path.parent, env, step=bar.update)
+        for edition in translate.with_own_questions(path):
+            other = running.run(edition, path.parent / setup_cell.language_of(edition), env)
+            result.expected += other.expected
+            result.variations += [*other.notebook.cells, *other.variations]
     # A cell may have caught the error, and its output would then be saved as a lesson.
     if failures := source.failures + vectors.failures:
         raise CourseError(explain(failures[-1]))

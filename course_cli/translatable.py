@@ -5,6 +5,7 @@ collects a catalogue's English and writes the translated file.
 """
 
 import ast
+import json
 import re
 import tokenize
 from collections.abc import Callable, Iterator
@@ -53,6 +54,14 @@ def comments(code: str, say: Say) -> str:
                 row, column = token.start
                 rows[row - 1] = rows[row - 1][:column] + mark + say(words)
     return "\n".join(rows)
+
+
+def strings(code: str, chosen: list[str], say: Say) -> str:
+    """Each chosen text, wherever it is a whole string in double quotes."""
+    for text in chosen:
+        if (literal := json.dumps(text, ensure_ascii=False)) in code:
+            code = code.replace(literal, json.dumps(say(text), ensure_ascii=False))
+    return code
 
 
 def messages(code: str) -> list[str]:

@@ -52,6 +52,14 @@ def _say(root: Path, name: str, code: str) -> Say:
     return lambda text: done.get(text, text)
 
 
+def with_own_questions(path: Path) -> list[NotebookNode]:
+    """The editions of a lesson that ask the model in their own language, and so need their own replies."""
+    root = path.parent.parent
+    if not (is_checkout(root) and edition.asks(notebooks.read(path))):
+        return []
+    return [edition.lesson(path, _say(root, f"lessons/{path.stem}", code), code) for code in TARGETS]
+
+
 def lessons(root: Path, code: str) -> index.Lessons:
     """Each lesson as it should be in one language. A translated one has no outputs yet."""
     made = {}

@@ -11,6 +11,7 @@ from course_runtime.engine import embedder, memory, process, weights
 from course_runtime.engine.process import Engine
 from course_runtime.engine.store import Store
 from course_runtime.errors import DamagedModel, DownloadRefused, Failure, NoSpace, NotDownloaded
+from course_runtime.replies.meaning import BASE, TUNED
 from course_runtime.replies.recordings import Recording
 
 from . import settings
@@ -19,7 +20,6 @@ from .language import msg, tr
 from .paths import SHIPPED, command, course_folders, data_path
 
 ADAPTER = "adapter/smollm3-tools.gguf"  # under data/
-BASE, TUNED = "base", "tuned"  # the reference model without its adapter, and with it
 ADVICE: dict[type, str] = {
     NoSpace: msg("Free some space, or set COURSE_CACHE_DIR to a folder on another disk."),
     NotDownloaded: msg(
@@ -90,6 +90,7 @@ def about(name: str) -> Recording:
     return Recording(
         model=f"local:{stem}-{TUNED}" if name.lower() == TUNED else f"local:{stem}",
         modelfile_sha256=weights.adapter_digest(adapter) if adapter else digest,
+        adapter_sha256=weights.adapter_digest(adapter or store().adapter) if ours else "",
         capabilities=["completion", "tools", "thinking"] if ours else ["completion", "tools"],
     )
 

@@ -4,7 +4,10 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 
+from course_runtime.replies.meaning import FORMS
+
 from . import session, settings
+from .errors import CourseError
 from .failures import ShortErrors
 from .providers import clients
 from .waiting import SignOfLife
@@ -12,8 +15,16 @@ from .waiting import SignOfLife
 OLLAMAS_OPTIONS = {"reasoning", "num_predict", "num_ctx", "top_k", "repeat_penalty", "format", "keep_alive"}
 
 
-def get_model(**options: Any) -> BaseChatModel:
-    """The model that COURSE_MODEL names. The options go to `init_chat_model`."""
+def get_model(form: str = "", /, **options: Any) -> BaseChatModel:
+    """The model that COURSE_MODEL names. The options go to `init_chat_model`.
+
+    `form` is "tuned" for the course's own model with its adapter, or "base" for that model without it.
+    Any other live model has only one form, which answers in both cases.
+    """
+    if form not in ("", *FORMS):
+        raise CourseError(
+            'get_model takes "tuned", "base" or nothing. To use another model, set COURSE_MODEL in .env.'
+        )
     settings.load()
     settings.live_services()
     chosen = session.with_a_model()
@@ -23,6 +34,7 @@ def get_model(**options: Any) -> BaseChatModel:
     # The course's server speaks both protocols. A recording replays through the client that made it.
     client = "ollama" if options.keys() & OLLAMAS_OPTIONS else chosen.source.about.client
     defaults = on_own_server(client, options.pop("timeout", clients.TIMEOUT))
+    defaults["model"] = form or defaults["model"]
     return clients.create(client, defaults | ({"stream_usage": True} if client == "openai" else {}), options)
 
 

@@ -13,6 +13,7 @@ PARTS = {
     "message": msg("message {name}"),
     "tools": msg("the list of tools"),
     "tool": msg("the tool {name}"),
+    "model": msg("the argument of get_model"),
     "format": msg("the format"),
     "options": msg("the options"),
 }

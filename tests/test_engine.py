@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -208,6 +209,16 @@ def test_one_engine_answers_as_the_tuned_model_and_as_the_base_model():
     assert len(process.running(embedded.store())) == 1
     shutil.copy(model_file(), "alone.gguf")  # another engine, which has never loaded an adapter
     assert replies_of("local:alone.gguf") == base
+
+
+@pytest.mark.parametrize("setting", ["local", "local:tuned"])
+def test_a_cell_can_name_either_form_whatever_the_setting(setting):
+    wanted = {form: replies_of(f"local:{form}") for form in ("base", "tuned")}
+    os.environ["COURSE_MODEL"] = setting
+    for form, options in product(wanted, [{"max_tokens": 3}, {"num_predict": 3}]):  # through both clients
+        assert [get_model(form, **options).invoke(each).text for each in QUESTIONS] == wanted[form]
+    with pytest.raises(CourseError, match="set COURSE_MODEL"):
+        get_model("openai:gpt-5")
 
 
 def direct(question, adapted=None):

@@ -88,6 +88,8 @@ def test_the_recording_is_of_the_current_reference_model(path):
     assert recording.modelfile_sha256 == embedded.store().template_digest, (
         "the template changed: record again"
     )
+    if any(map(recordings.asks_for_tuned, recording.exchanges)):
+        assert recording.adapter_sha256 == weights.adapter_digest(embedded.store().adapter)
 
 
 @each_lesson

@@ -38,4 +38,6 @@ def _parts(request: Json) -> dict[Part, str]:
     if tools := request.get("tools"):
         parts["tools", ""] = ", ".join(tool["name"] for tool in tools)
         parts |= {("tool", tool["name"]): key(tool) for tool in tools}
-    return parts | {(name, ""): key(request[name]) for name in ("format", "options") if name in request}
+    return parts | {
+        (name, ""): key(request[name]) for name in ("model", "format", "options") if name in request
+    }

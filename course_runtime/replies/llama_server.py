@@ -18,7 +18,7 @@ from ..errors import EngineUnreachable, Failure
 from ..reasons import root_cause
 from . import bare_calls
 from .bare_calls import Send
-from .meaning import Json
+from .meaning import BASE, TUNED, Json
 from .sources import Chat, Refusal
 
 Way = Callable[[Send, Json], AsyncIterator[AIMessageChunk]]  # of asking one kind of model
@@ -62,6 +62,11 @@ def as_adapted(send: Send, body: Json) -> AsyncIterator[AIMessageChunk]:
 def as_base(send: Send, body: Json) -> AsyncIterator[AIMessageChunk]:
     """SmolLM3 with no adapter."""
     return bare_calls.prevent(send, adapter.switched(body, on=False))
+
+
+def as_named(otherwise: Way, send: Send, body: Json) -> AsyncIterator[AIMessageChunk]:
+    """SmolLM3 in the form that the request names, if it names one."""
+    return {BASE: as_base, TUNED: as_adapted}.get(body.get("model", ""), otherwise)(send, body)
 
 
 async def ask(connect: Callable[[], Engine], way: Way, chat: Chat) -> AsyncIterator[AIMessageChunk]:

@@ -6,11 +6,16 @@ from itertools import groupby
 from typing import Any
 
 Json = dict[str, Any]
+# The two forms of the reference model: without its adapter, and with it. A request may name one as its model.
+BASE, TUNED = FORMS = "base", "tuned"
 
 
-def request(messages: list[Json], tools: list[Json] | None, output: Any, options: Json) -> Json:
+def request(
+    messages: list[Json], tools: list[Json] | None, output: Any, options: Json, model: str = ""
+) -> Json:
     """The form in which a request is stored and matched."""
     parts = {
+        "model": model if model in FORMS else "",
         "messages": _messages(messages),
         "tools": [_tidy(tool["function"]) for tool in tools or []],
         "format": _tidy(output),
@@ -83,6 +88,8 @@ def call(name: str | None, arguments: Json | str | None) -> Json:
 def as_openai(request: Json) -> Json:
     """A stored request in OpenAI's protocol. llama.cpp knows most other options by Ollama's names too."""
     body = request.get("options", {}) | {"messages": _openai_messages(request.get("messages", []))}
+    if "model" in request:
+        body["model"] = request["model"]
     if "num_predict" in body:
         body["max_tokens"] = body.pop("num_predict")
     if (think := body.pop("think", None)) is not None:

@@ -15,7 +15,9 @@ class OllamaChat:
 
     def __init__(self, body: Json, now: datetime) -> None:
         options = (body.get("options") or {}) | {name: body.get(name) for name in ("think", "logprobs")}
-        request = meaning.request(body["messages"], body.get("tools"), body.get("format"), options)
+        request = meaning.request(
+            body["messages"], body.get("tools"), body.get("format"), options, body["model"]
+        )
         self.chat = Chat(request, meaning.as_openai(request))
         self.streams = body.get("stream", True)
         self.head = {"model": body["model"], "created_at": now.isoformat()}

@@ -32,7 +32,8 @@ class OpenAIChat:
         wanted = body.get("response_format") or {}
         schema = wanted.get("json_schema", {}).get("schema")
         output = "json" if wanted.get("type") == "json_object" else schema
-        self.chat = Chat(meaning.request(body["messages"], body.get("tools"), output, options), body)
+        request = meaning.request(body["messages"], body.get("tools"), output, options, body["model"])
+        self.chat = Chat(request, body)
         self.streams = bool(body.get("stream"))
         self.with_usage = (body.get("stream_options") or {}).get("include_usage")
         self.head = {"id": f"chatcmpl-{uuid4()}", "created": int(time.timestamp()), "model": body["model"]}

@@ -11,7 +11,7 @@ from ..files import write_whole
 from . import meaning
 from .meaning import Json
 
-FORMAT = 3  # format 2 adds the vectors, and format 3 the client
+FORMAT = 3  # format 2 adds the vectors, and format 3 the client and the adapter
 REPLY_FORMS = ({"content", "input_tokens", "output_tokens"}, {"error", "status"})
 
 
@@ -21,6 +21,7 @@ class Recording:
     model: str = ""
     client: str = "ollama"  # or "openai": the protocol in which the lesson asked, and must ask again
     modelfile_sha256: str | None = None  # the digest of the chat template, where the course supplies one
+    adapter_sha256: str = ""  # of the adapter that answered the requests for the model "tuned"
     capabilities: list[str] = field(default_factory=list)
     clock: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     exchanges: list[Json] = field(default_factory=list)
@@ -54,9 +55,15 @@ class Recording:
 
     def save(self, path: Path) -> None:
         stored = asdict(self) | {"format": FORMAT}
+        if not any(map(asks_for_tuned, self.exchanges)):
+            del stored["adapter_sha256"]
         if not self.vectors:
             del stored["embedding_model"], stored["vectors"]
         write_whole(path, json.dumps(stored, ensure_ascii=False, indent=1) + "\n")
+
+
+def asks_for_tuned(exchange: Json) -> bool:
+    return exchange["request"].get("model") == meaning.TUNED
 
 
 def file_name(lesson: str, set_name: str = "") -> str:

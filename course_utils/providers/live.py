@@ -19,10 +19,10 @@ def source(provider: str, name: str) -> Live:
 
         about = embedded.about(name)
         about.client = "openai"
-        if about.modelfile_sha256 == embedded.store().template_digest:
-            way = llama_server.as_base
-        else:
-            way = llama_server.as_adapted if about.modelfile_sha256 else llama_server.as_it_is
+        way: llama_server.Way = llama_server.as_it_is
+        if about.modelfile_sha256:
+            is_base = about.modelfile_sha256 == embedded.store().template_digest
+            way = partial(llama_server.as_named, llama_server.as_base if is_base else llama_server.as_adapted)
         return Live(about, partial(llama_server.ask, partial(embedded.connect, name), way))
     about = Recording(
         model=f"{provider}:{name.removesuffix(':latest')}",
