@@ -8,11 +8,14 @@ from pathlib import Path
 import httpx
 
 from course_runtime.engine import process, serve, weights
+from course_runtime.gateway import Gateway
 from course_runtime.text import hide_logins
 from course_utils import embedded, settings
 from course_utils.errors import CourseError
+from course_utils.failures import explain
 from course_utils.language import pad, tr
 from course_utils.paths import command
+from course_utils.providers import live
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -106,12 +109,14 @@ def _serve(name: str, port: int, slots: int) -> None:
     process.require_usable(embedded.store(), path, slots)
     options, adapted = process.options(embedded.store(), path), embedded.adapter_of(name) is not None
     try:
-        server = serve.start(**options, key=key, port=port, slots=slots, adapted=adapted)
+        server = serve.start(**options, key=key, slots=slots, adapted=adapted)
     except (ImportError, RuntimeError) as error:
         status = process.NO_IMPORT if isinstance(error, ImportError) else 1
         raise process.why_not_started(path, status, [str(error)]) from None
+    engine = process.Engine(server.listening_address, key)
+    gateway = Gateway(engine, live.on_engine(name, lambda: engine), explain, port)
     print(tr("Serving until Ctrl+C. Give the learners these two settings:"))
-    print(f"COURSE_ENGINE_URL={server.listening_address}")
+    print(f"COURSE_ENGINE_URL={gateway.url}")
     print(f"COURSE_ENGINE_API_KEY=<{tr('the key that you set')}>", flush=True)
     while True:
         time.sleep(3600)

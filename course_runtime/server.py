@@ -1,6 +1,7 @@
 """The loopback HTTP server. It is handed a source of replies and a clock, and knows nothing of modes."""
 
 import json
+import os
 import secrets
 import select
 import socket
@@ -54,8 +55,13 @@ class Loopback(socketserver.ThreadingTCPServer):
         served: Served,
         routes: dict[str, Callable[[Request], Response]],
         say: Callable[[Exception], str],
+        port: int = 0,
+        router: "type[Router] | None" = None,
     ) -> None:
-        super().__init__(("127.0.0.1", 0), Router)
+        self.allow_reuse_address = (
+            bool(port) and os.name == "posix"
+        )  # so that it can be started again at once
+        super().__init__(("127.0.0.1", port), router or Router)
         self.served, self.routes, self.say = served, routes, say
         self.secret = secrets.token_hex(16)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
