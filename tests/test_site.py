@@ -33,6 +33,22 @@ CUT_OFF = """() => {
     const cut = boxes.filter((box) => wide(box) && !scrolls(box)).map((box) => box.outerHTML.slice(0, 120));
     return document.documentElement.scrollWidth > innerWidth ? ["the page", ...cut] : cut;
 }"""
+# Text whose contrast with what lies behind it is under 3 to 1, by the formula of WCAG.
+FAINT = """() => {
+    const parts = (colour) => [...colour.match(/[\\d.]+/g).map(Number), 1].slice(0, 4);
+    const over = (top, under) => under.map((each, n) => top[n] * top[3] + each * (1 - top[3]));
+    const page = Array(3).fill(matchMedia("(prefers-color-scheme: dark)").matches ? 18 : 255);
+    const known = new Map([[null, page]]);
+    const behind = (box) => known.get(box) ?? known.set(
+        box, over(parts(getComputedStyle(box).backgroundColor), behind(box.parentElement))).get(box);
+    const light = (rgb) =>
+        [0.2126, 0.7152, 0.0722].reduce((sum, share, n) => sum + share * (rgb[n] / 255) ** 2.2, 0.05);
+    const hasText = (box) => [...box.childNodes].some((each) => each.nodeType == 3 && each.data.trim());
+    return [...document.querySelectorAll("main *, section *")].filter(hasText).filter((box) => {
+        const ratio = light(over(parts(getComputedStyle(box).color), behind(box))) / light(behind(box));
+        return Math.max(ratio, 1 / ratio) < 3;
+    }).slice(0, 3).map((box) => box.outerHTML.slice(0, 200));
+}"""
 FACTS = """() => ({
     links: [...document.querySelectorAll("a[href]:not(.slide-number a)")].map((a) => a.href),
     anchors: [...document.querySelectorAll("[id], a[name]")].map((each) => each.id || each.name),
@@ -84,6 +100,9 @@ def crawl(page, base, first, skip=()):
         for size in (PHONE, DESK):
             page.set_viewport_size(size)
             assert page.evaluate(CUT_OFF) == [], (url, size)
+        for theme in ("dark", "light"):
+            page.emulate_media(color_scheme=theme)
+            assert page.evaluate(FAINT) == [], (url, theme)
         links = [urldefrag(link) for link in facts["links"] if not link.startswith("https://")]
         assert [link for link, _ in links if not link.startswith(base)] == [], url
         wanted |= set(links)
@@ -101,7 +120,7 @@ def site(tmp_path_factory):
     return folder / "site"
 
 
-def test_every_page_and_link_of_the_site_works_in_both_widths(site):
+def test_every_page_and_link_of_the_site_works_in_both_widths_and_themes(site):
     with browsing(site) as (page, base):
         pages = crawl(page, base, "index.html")
     names = [*LESSONS, "slides", "docs/install", "docs/glossary", "notebooks/scripts/assistant.py"]
@@ -159,6 +178,29 @@ def test_the_slides_cover_the_day_and_fit_a_projector(tmp_path, language, recap)
             box = page.locator("section.present").bounding_box()
             assert box["y"] >= 0 and box["y"] + box["height"] <= DESK["height"], number
             page.keyboard.press(("ArrowRight", "ArrowDown")[number % 2])
+
+
+@pytest.mark.parametrize("language", ["en", "ko"])
+def test_each_lesson_has_a_whole_talk_that_can_be_read_from_the_back_of_a_room(tmp_path, language):
+    assert main(["slides", *LESSONS, "--lang", language, "--to", "deck/slides.html"]) == 0
+    facts = """slides => slides.map((each) => [
+        each.querySelector("h1, h2").textContent, parseInt(each.style.fontSize),
+        each.querySelector(".notes")?.textContent.trim(), each.querySelector(".cell > div")?.innerHTML,
+    ])"""
+    with browsing(tmp_path / "deck") as (page, base):
+        page.goto(base + "slides.html")
+        slides = page.locator("section").evaluate_all(facts)[1:]
+        with page.expect_popup() as speaker:
+            page.keyboard.press("ArrowDown")
+            page.keyboard.press("s")
+        speaker.value.get_by_text(slides[0][2]).first.wait_for()
+    starts = [n for n, slide in enumerate(slides) if slide[0][:2].isdigit()]
+    assert len(starts) == len(LESSONS)
+    for start, end in zip(starts, [*starts[1:], None], strict=True):
+        title, *_, key, mistake, question, recap = talk = slides[start:end]
+        assert len({slide[0] for slide in talk}) == 6, title[0]
+        assert key[3] and mistake[3] and all(slide[2] for slide in (title, key, mistake, question)), title[0]
+        assert min(slide[1] for slide in talk) >= 16, title[0]
 
 
 def test_edited_slides_and_other_folders_are_not_replaced(capsys):
