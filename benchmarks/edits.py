@@ -96,7 +96,8 @@ def main() -> bool:
     parser.add_argument("lessons", nargs="*", help="numbers or names (default: all)")
     parser.add_argument("--show", action="store_true", help="print what each edited cell showed")
     options = parser.parse_args()
-    paths = {path.stem[:2]: path for path in notebooks.find(options.lessons)}
+    ours = notebooks.of_the_course(notebooks.course_folder())
+    paths = {path.stem[:2]: path for path in notebooks.find(options.lessons) if path in ours}
     settings.load()
     embedded.check("")
     print_machine()

@@ -26,7 +26,7 @@ Units = dict[str, bool]  # each English text, and whether it is prose, as oppose
 def sources(root: Path) -> dict[str, Callable[[], Units]]:
     """Each catalogue's name, and the function that lists its English."""
     found: dict[str, Callable[[], Units]] = {}
-    for path in sorted(root.glob("notebooks/*.ipynb")):
+    for path in notebooks.of_the_course(root):
         found[f"lessons/{path.stem}"] = partial(_lesson, root, path)
     for name in layout.PAGES:
         text = index.fill(name, read_text(root / name), {})

@@ -39,6 +39,12 @@ def find(names: Sequence[str] = (), folders: Sequence[Path] = ()) -> list[Path]:
     return list(dict.fromkeys(found or every.values()))
 
 
+def of_the_course(root: Path) -> list[Path]:
+    """The lessons that the README lists. A teacher's own lesson lies beside them, and has no `builds`."""
+    paths = sorted(root.glob("notebooks/*.ipynb"))
+    return [path for path in paths if "builds" in read(path).metadata.get("course", {})]
+
+
 def read(path: Path) -> NotebookNode:
     try:
         return nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)

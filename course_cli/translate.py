@@ -25,7 +25,10 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if not is_checkout(root := notebooks.course_folder()):
         raise CourseError(f"Translations are made in a checkout of the course, and {root} is not one.")
-    paths, sources, unfinished = notebooks.find(args.lessons), catalogues.sources(root), 0
+    sources, unfinished = catalogues.sources(root), 0
+    paths = [path for path in notebooks.find(args.lessons) if f"lessons/{path.stem}" in sources]
+    if not paths:
+        raise CourseError("Only the course's lessons are translated. They have `builds` in their metadata.")
     _write(root, "en", paths, args.run)
     if args.lessons:
         sources = {f"lessons/{path.stem}": sources[f"lessons/{path.stem}"] for path in paths}
@@ -63,7 +66,7 @@ def with_own_questions(path: Path) -> list[NotebookNode]:
 def lessons(root: Path, code: str) -> index.Lessons:
     """Each lesson as it should be in one language. A translated one has no outputs yet."""
     made = {}
-    for path in sorted(root.glob("notebooks/*.ipynb")):
+    for path in notebooks.of_the_course(root):
         if code == "en":
             made[path] = notebooks.read(path)
         else:

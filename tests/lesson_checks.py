@@ -7,9 +7,12 @@ from types import SimpleNamespace
 
 import nbformat
 
+from course_cli import notebooks
 from course_utils.exercises.checker import find
 
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
+LESSONS = notebooks.of_the_course(NOTEBOOKS.parent)  # of a teacher's own, nbval checks the saved outputs
+NUMBERED = {path.stem[:2]: path for path in LESSONS}
 
 
 def module_of(exercise):
@@ -19,7 +22,7 @@ def module_of(exercise):
 def taught(number, names, **given):
     """A lesson's imports, and its statements that define these names, run in the lesson's order."""
     found, wanted = {"__name__": "lesson", **given}, set(names.split())
-    for cell in nbformat.read(next(NOTEBOOKS.glob(f"{number}_*.ipynb")), as_version=4).cells:
+    for cell in nbformat.read(NUMBERED[number], as_version=4).cells:
         if cell.cell_type == "code" and not cell.metadata.get("course", {}).get("setup"):
             for node in ast.parse(cell.source).body:
                 targets = [ast.unparse(target) for target in getattr(node, "targets", [])]

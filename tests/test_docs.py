@@ -3,6 +3,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from lesson_checks import LESSONS
 
 from course_cli import COMMANDS
 from course_utils import ScriptedModel, call, settings
@@ -49,4 +50,4 @@ def test_every_setting_command_and_lesson_is_documented():
     assert [name for name in settings.NAMES if name not in text("docs/models.md")] == []
     assert [name for name in COMMANDS if f"`{name}`" not in text("README.md")] == []
     for page in ("README.md", "docs/workshop.md"):
-        assert [path.name for path in ROOT.glob("notebooks/*.ipynb") if path.name not in text(page)] == []
+        assert [path.name for path in LESSONS if path.name not in text(page)] == []

@@ -11,10 +11,10 @@ from random import Random
 
 import nbformat
 import pytest
+from lesson_checks import NUMBERED
 
 from course_utils import hint
 from course_utils.exercises.checker import find, judge
-from course_utils.paths import SHIPPED
 
 FILES = [
     runpy.run_path(str(path))
@@ -55,7 +55,7 @@ def test_the_shown_solution_passes(name):
 
 @pytest.mark.parametrize("name", WRONG)
 def test_it_has_a_cell_in_its_lesson(name):
-    (path,) = (SHIPPED / "notebooks").glob(f"{name[:2]}_*.ipynb")
+    path = NUMBERED[name[:2]]
     cells = nbformat.read(path, as_version=4).cells
     assert name in [cell.metadata.get("course", {}).get("exercise") for cell in cells]
 

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-from pathlib import Path
 from typing import Literal
 
 import httpx
@@ -15,6 +14,7 @@ from langchain_core.tools import tool
 from langchain_ollama import ChatOllama
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from lesson_checks import NUMBERED
 from mock_ollama import serving
 from mock_openai import MockGateway
 from pydantic import BaseModel, Field
@@ -23,12 +23,11 @@ from course_utils import ScriptedModel, call
 from course_utils.exercises.checker import judge
 from course_utils.tools import calculator
 
-NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 RANDOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def cells_of(number):
-    notebook = nbformat.read(next(NOTEBOOKS.glob(f"{number}_*.ipynb")), as_version=4)
+    notebook = nbformat.read(NUMBERED[number], as_version=4)
     return [cell.source for cell in notebook.cells if cell.cell_type == "code"]
 
 

@@ -10,6 +10,7 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
+from lesson_checks import LESSONS
 from nbformat.v4 import new_code_cell
 
 from benchmarks import edits
@@ -21,7 +22,6 @@ from course_utils import CourseError, embedded, session, settings
 from course_utils.errors import UNRECORDED
 
 ROOT = Path(__file__).resolve().parent.parent
-LESSONS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 OFFLINE = running.RECORDED | {"PYTHONPATH": str(ROOT / "tests" / "no_network")}
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
@@ -37,8 +37,8 @@ def recording_of(path):
 
 def test_each_lesson_has_a_number_of_its_own():
     numbers = [path.stem[:2] for path in LESSONS]
-    assert all(map(str.isdigit, numbers)), "keep your own notebooks in my-course/"
-    assert len(set(numbers)) == len(numbers), "keep your own notebooks in my-course/"
+    assert all(map(str.isdigit, numbers))
+    assert len(set(numbers)) == len(numbers)
 
 
 @each_lesson

@@ -6,7 +6,6 @@ The tests with the real ChatAnthropic run only where langchain-anthropic is inst
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import nbformat
 import openai
@@ -14,12 +13,11 @@ import pytest
 from langchain_core.exceptions import OutputParserException
 from langchain_ollama import ChatOllama
 from langchain_openai import ChatOpenAI
-from lesson_checks import module_of
+from lesson_checks import NUMBERED, module_of
 from pydantic import BaseModel, Field, ValidationError
 
 import course_utils
 
-NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 CLAUDE = "claude-sonnet-5-5"
 MOVIE = {"title": "Jaws", "director": "Steven Spielberg", "year": 1975}
 VALUES = MOVIE | {"answer": MOVIE, "showings": [], "city": "Busan", "kind": "chat"}
@@ -122,7 +120,7 @@ def client(kind, server):
 def run_cells(number):
     """Run a lesson's code cells in this process, and yield each after it has run."""
     names = {"__name__": "lesson"}
-    for cell in nbformat.read(next(NOTEBOOKS.glob(f"{number}_*.ipynb")), as_version=4).cells:
+    for cell in nbformat.read(NUMBERED[number], as_version=4).cells:
         if cell.cell_type == "code" and "exercise" not in cell.metadata.get("course", {}):
             exec(compile(cell.source, "cell", "exec", dont_inherit=True), names)  # noqa: S102
             yield cell.source

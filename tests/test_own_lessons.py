@@ -21,7 +21,7 @@ from course_utils.paths import MANIFEST
 
 PAGE = (Path(__file__).resolve().parent.parent / "docs/own-lessons.md").read_text(encoding="utf-8")
 (_, EXERCISES), *CELLS, (_, METADATA), (_, COMMANDS) = re.findall(r"```(\w+)\n(.*?)```", PAGE, re.S)
-FILE, LESSON = Path("notebooks/exercises/lesson_30_shopping.py"), Path("notebooks/30_shopping.ipynb")
+FILE, LESSON = Path("notebooks/exercises/lesson_90_shopping.py"), Path("notebooks/90_shopping.ipynb")
 
 
 def total(items):
@@ -44,15 +44,15 @@ def test_the_page_s_commands_work_and_the_three_files_are_enough(talker, tmp_pat
     talker.choose("openai")
     for command in COMMANDS.splitlines():
         assert main(shlex.split(command)[1:]) == 0, capsys.readouterr().err
-    assert "30_shopping  0/1  to do: 30_total" in capsys.readouterr().out
+    assert "90_shopping  0/1  to do: 90_total" in capsys.readouterr().out
     assert running.text_of(notebooks.read(LESSON).cells[-1]).startswith("Not attempted")
     assert running.text_of(notebooks.read("solved" / LESSON).cells[-1]).startswith("Right")
     assert list(Path("solved/notebooks/exercises").iterdir()) == ["solved" / FILE]
-    assert "<details><summary>A. The model" in Path("solved/html/30_shopping.html").read_text(
+    assert "<details><summary>A. The model" in Path("solved/html/90_shopping.html").read_text(
         encoding="utf-8"
     )
 
-    three = [LESSON, FILE, *Path("data/recordings").rglob("30_shopping.json")]
+    three = [LESSON, FILE, *Path("data/recordings").rglob("90_shopping.json")]
     ada = released.write(
         tmp_path.with_name(f"{tmp_path.name}-class") / "Ada", {p: p.read_bytes() for p in three}
     )
@@ -62,10 +62,10 @@ def test_the_page_s_commands_work_and_the_three_files_are_enough(talker, tmp_pat
     assert "get_price(product='pen')" in (ada / LESSON).read_text(encoding="utf-8")
     assert len(talker.seen) == 1
     assert main(["progress", "--class", str(ada.parent)]) == 0
-    assert "30_total  1 stuck, 0 solved: Ada" in capsys.readouterr().out
+    assert "90_total  1 stuck, 0 solved: Ada" in capsys.readouterr().out
 
     monkeypatch.chdir(ada / "notebooks")
-    check("30_total", total)
+    check("90_total", total)
     assert main(["progress"]) == 0
     assert f"1 of 1 exercises solved in {ada}" in capsys.readouterr().out
 
@@ -74,9 +74,9 @@ def test_the_page_s_commands_work_and_the_three_files_are_enough(talker, tmp_pat
 def test_check_hint_and_solution_find_the_file_in_a_plain_folder(folder, monkeypatch, capsys):
     Path(folder).mkdir(exist_ok=True)
     monkeypatch.chdir(folder)
-    check("30_total", total)
-    hint("30_total")
-    solution("30_total")
+    check("90_total", total)
+    hint("90_total")
+    solution("90_total")
     shown = capsys.readouterr().out
     assert shown.startswith("Right") and "What does one item cost?" in shown and "def total(items):" in shown
 
@@ -84,20 +84,20 @@ def test_check_hint_and_solution_find_the_file_in_a_plain_folder(folder, monkeyp
 def test_a_file_in_an_unrelated_folder_above_is_not_run(monkeypatch):
     Path("notebooks/other").mkdir()
     monkeypatch.chdir("notebooks/other")
-    with pytest.raises(CourseError, match=r"needs exercises/lesson_30\.py beside its notebook"):
-        find("30_total")
+    with pytest.raises(CourseError, match=r"needs exercises/lesson_90\.py beside its notebook"):
+        find("90_total")
 
 
 def test_an_edit_takes_effect_at_once(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
-    assert judge("30_total", total)[0] == "right" and '"] * item' in find("30_total").code()
+    assert judge("90_total", total)[0] == "right" and '"] * item' in find("90_total").code()
     second = int(FILE.stat().st_mtime)
     write_whole(FILE, EXERCISES.replace('"] * item', '"] + item'))
     os.utime(FILE, (second, second))  # the same size and second, which is all that a .pyc file compares
-    assert judge("30_total", total)[0] == "wrong" and '"] + item' in find("30_total").code()
-    write_whole(FILE, EXERCISES.replace("30_total", "30_totals"))
-    with pytest.raises(CourseError, match=r"Did you mean 30_totals\?.*lesson_30_shopping\.py"):
-        find("30_total")
+    assert judge("90_total", total)[0] == "wrong" and '"] + item' in find("90_total").code()
+    write_whole(FILE, EXERCISES.replace("90_total", "90_totals"))
+    with pytest.raises(CourseError, match=r"Did you mean 90_totals\?.*lesson_90_shopping\.py"):
+        find("90_total")
 
 
 @pytest.mark.parametrize(
@@ -106,32 +106,32 @@ def test_an_edit_takes_effect_at_once(monkeypatch):
         ("def total(items):", "def total(items)", "line 4\nSyntaxError"),
         ("from course_utils", "from course_tools", "line 1\nModuleNotFoundError"),
         ("    hint=", "    help=", "line 8\nTypeError"),
-        ('"30_total"', '"31_total"', "Rename '31_total': start with 30_"),
-        ("    total,", '    "total",', "solution of 30_total must be a `def`"),
+        ('"90_total"', '"91_total"', "Rename '91_total': start with 90_"),
+        ("    total,", '    "total",', "solution of 90_total must be a `def`"),
         ("expect(given, expected, got)", "expect(given, expectd, got)", "line 20\n.*own solution.*NameError"),
         ("expect(given, expected, got)", "expect(given, -1, got)", "line 20\n.*own solution.*Expected: -1"),
     ],
 )
 def test_a_broken_file_is_named_and_the_learner_is_not_blamed(old, new, said):
     write_whole(FILE, EXERCISES.replace(old, new))
-    with pytest.raises(CourseError, match=rf"(?s)not caused by your answer.*lesson_30_shopping\.py.*{said}"):
-        check("30_total", total)
+    with pytest.raises(CourseError, match=rf"(?s)not caused by your answer.*lesson_90_shopping\.py.*{said}"):
+        check("90_total", total)
     assert not Path(".course").exists()
     write_whole(FILE, EXERCISES)
-    assert judge("30_total", total)[0] == "right"
+    assert judge("90_total", total)[0] == "right"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(encoding):
     write_whole(FILE, f"# 장보기\n{EXERCISES}".replace("\n", "\r\n").encode(encoding))
-    assert judge("30_total", total)[0] == "right"
-    assert find("30_total").code().startswith("def total(items):\n    return sum(")
+    assert judge("90_total", total)[0] == "right"
+    assert find("90_total").code().startswith("def total(items):\n    return sum(")
 
 
 def test_a_file_in_an_old_code_page_is_explained():
     write_whole(FILE, f"# 장보기\n{EXERCISES}".encode("cp949"))
     with pytest.raises(CourseError, match="(?s)not caused by your answer.*as UTF-8"):
-        find("30_total")
+        find("90_total")
 
 
 def test_only_the_learner_s_lines_are_quoted():
@@ -141,29 +141,29 @@ def test_only_the_learner_s_lines_are_quoted():
     def wrong_key(items):
         return items[0]["cost"]
 
-    verdict, message = judge("30_total", no_arguments)
+    verdict, message = judge("90_total", no_arguments)
     assert verdict == "wrong" and "TypeError" in message and "At line" not in message
-    assert 'in wrong_key: return items[0]["cost"]' in judge("30_total", wrong_key)[1]
+    assert 'in wrong_key: return items[0]["cost"]' in judge("90_total", wrong_key)[1]
 
 
 @pytest.mark.parametrize("file", ["lesson_00.py", "lesson_00_mine.py"])
 def test_the_course_s_exercises_can_be_added_to_but_not_replaced(file):
-    both = EXERCISES.replace("30_total", "00_extra") + EXERCISES.replace("30_total", "00_cost")
+    both = EXERCISES.replace("90_total", "00_extra") + EXERCISES.replace("90_total", "00_cost")
     write_whole(FILE.with_name(file), both)
     assert judge("00_extra", total)[0] == "right"
     assert find("00_cost").parts[-1].__name__ == "cost"
 
 
-@pytest.mark.parametrize("own", ["notebooks/exercises/lesson_30.py", "installed/lesson_30_shopping.py"])
+@pytest.mark.parametrize("own", ["notebooks/exercises/lesson_90.py", "installed/lesson_90_shopping.py"])
 def test_an_own_lesson_runs_beside_the_course_s_lesson_of_that_number(own, monkeypatch):
     installed = Path("course/notebooks/exercises").resolve()
-    write_whole(installed / "lesson_30.py", EXERCISES.replace("30_total", "30_theirs"))
+    write_whole(installed / "lesson_90.py", EXERCISES.replace("90_total", "90_theirs"))
     FILE.rename(own.replace("installed", str(installed)))
     monkeypatch.setattr(loader, "SHIPPED", installed.parent.parent)
     monkeypatch.setattr(loader, "COURSES", installed)
-    assert judge("30_total", total)[0] == judge("30_theirs", total)[0] == "right"
+    assert judge("90_total", total)[0] == judge("90_theirs", total)[0] == "right"
 
 
 def test_an_own_file_can_import_what_the_course_s_files_import():
     write_whole(FILE, f"from course_utils.exercises.limits import LimitReader\n{EXERCISES}")
-    assert judge("30_total", total)[0] == "right"
+    assert judge("90_total", total)[0] == "right"

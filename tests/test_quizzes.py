@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import pairwise
 
 import pytest
+from lesson_checks import LESSONS
 
 from course_cli import notebooks
 from course_utils import CourseError, quiz
@@ -17,7 +18,6 @@ QUIZZES = {
     path.stem: tomllib.loads(path.read_text(encoding="utf-8"))["question"]
     for path in sorted(SHIPPED.glob("notebooks/exercises/quizzes/*.toml"))
 }
-LESSONS = sorted(SHIPPED.glob("notebooks/*.ipynb"))
 QUESTIONS = [question for each in QUIZZES.values() for question in each]
 LIMIT = 1 / 3 + 0.10
 

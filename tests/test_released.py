@@ -6,7 +6,7 @@ import pytest
 import released
 from nbformat.v4 import new_markdown_cell
 
-from course_cli import lab, main, notebooks, running
+from course_cli import export, lab, main, notebooks, running
 from course_utils.errors import UNRECORDED
 from course_utils.paths import MANIFEST, SHIPPED
 
@@ -63,6 +63,23 @@ def test_the_work_and_the_marks_are_whole(tmp_path, capsys):
         assert Path(name).read_bytes() == FILES[name]
     assert main(["progress"]) == 0
     assert "\n3 of " in capsys.readouterr().out
+
+
+def test_an_own_lesson_30_counts_beside_the_course_s(course, monkeypatch, capsys):
+    monkeypatch.chdir(course)
+    assert main(["progress", "30"]) == 0
+    rows = [line.split()[:2] for line in capsys.readouterr().out.splitlines() if line.startswith("30_")]
+    assert [(name, count[0]) for name, count in rows] == [("30_shopping", "1"), ("30_teach_a_model", "0")]
+    assert main(["export", "30_shopping", "--to", str(course.parent / "solved-30")]) == 0
+
+
+def test_the_course_s_lesson_30_runs_beside_an_own_one(tmp_path):
+    released.write(tmp_path, FILES)
+    assert main(["lab", "--no-open"]) == 0
+    for path in (next(tmp_path.rglob("notebooks/30_teach_a_model.ipynb")), tmp_path / WORK[-1]):
+        solved = running.run(export.solved(notebooks.read(path)), path.parent, OFFLINE, variations=False)
+        checks = [cell for cell in solved.notebook.cells if "check(" in cell.source and cell.get("outputs")]
+        assert checks and all(running.text_of(cell).startswith("Right") for cell in checks)
 
 
 def test_every_lesson_that_was_only_run_and_saved_is_updated(tmp_path):

@@ -19,7 +19,7 @@ from course_utils.paths import MANIFEST, SHIPPED
 
 pytestmark = pytest.mark.slow
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-LESSONS = [path.stem for path in sorted(SHIPPED.glob("notebooks/*.ipynb"))]
+LESSONS = [path.stem for path in notebooks.of_the_course(SHIPPED)]
 PHONE, DESK = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 
 # Whatever is wider than its box, or reaches past the screen, must be in a box that scrolls.
@@ -214,15 +214,15 @@ def test_edited_slides_and_other_folders_are_not_replaced(capsys):
 def test_a_models_words_stay_text_and_a_removed_lesson_leaves_the_site():
     write_whole(Path(MANIFEST), "{}")
     said = new_output("stream", text="```\n<script>alert(1)</script>")
-    cells = [new_markdown_cell("# 30 · Mine"), new_code_cell("ask()", outputs=[said])]
-    notebooks.write(Path("notebooks/30_mine.ipynb"), new_notebook(cells=cells))
+    cells = [new_markdown_cell("# 90 · Mine"), new_code_cell("ask()", outputs=[said])]
+    notebooks.write(Path("notebooks/90_mine.ipynb"), new_notebook(cells=cells))
     assert main(["site", "site"]) == 0
-    page = Path("site/30_mine.html").read_text(encoding="utf-8")
+    page = Path("site/90_mine.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;alert(1)" in page and "<script>alert" not in page
     write_whole(Path("site/CNAME"), "mine.example")
-    Path("notebooks/30_mine.ipynb").rename("notebooks/31_mine.ipynb")
+    Path("notebooks/90_mine.ipynb").rename("notebooks/91_mine.ipynb")
     assert main(["site", "site"]) == 0
-    assert [path.name for path in Path("site").rglob("3*_mine.html")] == ["31_mine.html"] * 2
+    assert [path.name for path in Path("site").rglob("9*_mine.html")] == ["91_mine.html"] * 2
     assert Path("site/CNAME").exists()
 
 
@@ -233,10 +233,10 @@ def test_pasted_pictures_and_mathematics_are_drawn_and_prices_are_not_mathematic
         "# Mine\n\n![a](attachment:my%20plot.png) $x^2$ costs $4 or $5.\n\n$$\\frac{1}{2}$$\n\n$\\left( <b>$"
     )
     cells = [new_markdown_cell(text, attachments=pasted)]
-    notebooks.write(Path("notebooks/30_mine.ipynb"), new_notebook(cells=cells))
+    notebooks.write(Path("notebooks/90_mine.ipynb"), new_notebook(cells=cells))
     assert main(["site", "site"]) == 0
     with browsing(tmp_path / "site") as (page, base):
-        page.goto(base + "30_mine.html")
+        page.goto(base + "90_mine.html")
         assert page.evaluate("document.images[0].naturalWidth") > 100
         assert page.locator("math msup").count() == page.locator("math[display=block] mfrac").count() == 1
         assert "costs $4 or $5." in page.locator("main").inner_text()

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from lesson_checks import LESSONS
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import start
@@ -16,7 +17,6 @@ from course_utils import language
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = catalogues.sources(ROOT)
-LESSONS = sorted(ROOT.glob("notebooks/*.ipynb"))
 RUN = "run `course translate`"
 
 

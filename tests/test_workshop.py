@@ -8,7 +8,7 @@ import pytest
 from course_cli import index, notebooks
 
 ROOT = Path(__file__).resolve().parent.parent
-LESSONS = {path.stem[:2]: notebooks.read(path) for path in sorted(ROOT.glob("notebooks/*.ipynb"))}
+LESSONS = {path.stem[:2]: notebooks.read(path) for path in notebooks.of_the_course(ROOT)}
 GUIDE = (ROOT / "docs/instructors.md").read_text(encoding="utf-8")
 IDIOMS = re.compile(
     r"\b(mend(s|ed|ing)?|on cue|afresh|cloakroom|is content|its fronts|that may pass|time-outs?|set-up)\b",
