@@ -76,6 +76,8 @@ def pytest_runtest_setup(item):
             patch.setenv("COURSE_MODEL", "recorded")
             patch.setenv("COURSE_SERVICES", "sample")
             patch.setenv("COURSE_LANG", "en")  # a Korean notebook's setup cell names its own language
+            progress = Path(os.environ["COURSE_CACHE_DIR"], "progress", item.path.stem)
+            patch.setenv("COURSE_PROGRESS_DIR", str(progress))  # for the marks, and the project's file
             for switch in tracing.SWITCHES:
                 patch.setenv(switch, "false")
             patch.setenv("PYTHONPATH", str(GUARD), prepend=os.pathsep)

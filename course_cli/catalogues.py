@@ -33,6 +33,7 @@ def sources(root: Path) -> dict[str, Callable[[], Units]]:
         found[f"docs/{Path(name).stem}"] = partial(_prose, partial(translatable.markdown, text))
     shared = [path for path in root.glob("notebooks/exercises/*.py") if not path.match("lesson_*")]
     found["messages/package"] = partial(_messages, [*root.glob("course_*/**/*.py"), *shared])
+    found["messages/project"] = partial(_messages, [*root.glob("notebooks/exercises/project/*.py")])
     found["messages/start"] = partial(_messages, [root / "start.py"])
     return found
 

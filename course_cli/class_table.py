@@ -5,6 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+from course_utils.exercises.project import board
+from course_utils.exercises.project.bench import Ability
+from course_utils.exercises.project.files import Marks
+
 from course_utils.language import pad, tr, width
 
 from .learners import Learner
@@ -16,6 +20,17 @@ CONVERTED = re.compile(r"true|false|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|d
 
 def every(lessons: Lessons) -> set[str]:
     return {name for exercises in lessons.values() for name in exercises}
+
+
+def abilities(lessons: Lessons) -> list[Ability]:
+    """The rows of the project's scoreboard that belong to these lessons."""
+    return [each for each in board.abilities() if any(name[:3] == each.name[:3] for name in lessons)]
+
+
+def _marks(learner: Learner, steps: list[Ability]) -> Marks:
+    """The learner's marks, or else the verdicts in their saved notebooks."""
+    saved = {each.name: learner.steps[each.name[:2]] for each in steps if each.name[:2] in learner.steps}
+    return learner.marks or Marks(saved)
 
 
 def lines(learners: list[Learner], lessons: Lessons) -> Iterator[str]:
@@ -43,6 +58,8 @@ def lines(learners: list[Learner], lessons: Lessons) -> Iterator[str]:
             f"{each.name} ({each.errors[name]})" if name in each.errors else each.name for each in stuck[name]
         ]
         yield f"  {pad(name, max(map(width, worst)))}  {counts}: {', '.join(who)}"
+    if (steps := abilities(lessons)) and any(each.marks or each.steps for each in learners):
+        yield from board.class_lines({each.name: _marks(each, steps) for each in learners}, steps)
 
 
 def _cell(learner: Learner, exercises: set[str]) -> str:
@@ -54,15 +71,17 @@ def _cell(learner: Learner, exercises: set[str]) -> str:
 def write_csv(file: IO[str], learners: list[Learner], lessons: Lessons) -> None:
     """Counts are plain numbers, since a spreadsheet takes 2/4 for a date."""
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["learner", "solved", "stuck", *map(_as_text, lessons), "stuck_on", "not_read"])
+    steps = abilities(lessons)
+    project = ["project_passed", *(f"project_{step.name}" for step in steps)]
+    writer.writerow(["learner", "solved", "stuck", *map(_as_text, lessons), "stuck_on", "not_read", *project])
     for each in learners:
         stuck = sorted(each.stuck & every(lessons))
         total, *counts = (
             len(each.solved.intersection(names)) for names in (every(lessons), *lessons.values())
         )
-        writer.writerow(
-            [_as_text(each.name), total, len(stuck), *counts, " ".join(stuck), len(each.problems)]
-        )
+        row = [_as_text(each.name), total, len(stuck), *counts, " ".join(stuck), len(each.problems)]
+        states = [_marks(each, steps).state(step.name) for step in steps]
+        writer.writerow([*row, states.count("passed"), *states])
 
 
 def _as_text(name: str) -> str:

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from course_utils.exercises.project.files import MARKS, Marks
+
 from course_utils.errors import CourseError
 from course_utils.exercises import VERDICTS
 from course_utils.language import LANGUAGES, messages, tr
@@ -25,6 +27,7 @@ NOTEBOOK_MB, LEARNER_MB = 20, 200  # one notebook, and all of one learner's note
 SKIPPED = re.compile(r"\.(?!course$|course-export$).*|__MACOSX|course_utils|node_modules|site-packages")
 HANDED_IN = re.compile(r"\.(zip|ipynb(\.json|\.txt)?)$", re.I)  # a browser may add an ending to a notebook
 CHECK = re.compile(r"""^[^#\n]{0,200}?\bcheck\(\s*(?:name\s*=\s*)?["'](\d+_\w+)["']""", re.M)
+STEP = re.compile(r"""^project\.check\(["'](\d\d)["']\)""", re.M)
 DAMAGED = (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, LookupError, TypeError, AttributeError)
 Files = dict[Path, Callable[[], IO[bytes]]]  # each file, and how to open it
 
@@ -35,6 +38,8 @@ class Learner:
     solved: set[str] = field(default_factory=set)
     tried: set[str] = field(default_factory=set)
     errors: dict[str, str] = field(default_factory=dict)  # the type of error that stopped an exercise's cell
+    marks: Marks | None = None  # of the project
+    steps: dict[str, bool] = field(default_factory=dict)  # the project's saved verdicts, by lesson
     problems: list[str] = field(default_factory=list)
     files: int = 0  # the notebooks and marks that were found
     size: int = 0  # the bytes that were read
@@ -121,6 +126,10 @@ def _read_files(learner: Learner, files: Files) -> None:
             marks = learner.solved if path.parent.name == "solved" else learner.tried
             marks.add(printable(path.name))
             learner.files += 1
+        elif path.match(MARKS):
+            with learner.reading(path), opener() as file:
+                learner.marks = Marks.parse(file.read(MB))
+                learner.files += 1
         elif HANDED_IN.search(path.name) and not originals.intersection(path.parents):
             with learner.reading(path), opener() as file:
                 if path.suffix.lower() == ".zip":
@@ -141,6 +150,9 @@ def _read_notebook(learner: Learner, file: IO[bytes]) -> None:
         names, outputs = CHECK.findall("".join(cell["source"])), cell.get("outputs") or []
         texts = ["".join(output.get("data", {}).get("text/plain", "")) for output in outputs]
         verdicts = list(filter(None, map(_verdict, texts)))
+        if (step := STEP.search("".join(cell["source"]))) and verdicts and verdicts[0] != "not attempted":
+            wrong = any(_verdict(line) == "wrong" for text in texts for line in text.splitlines())
+            learner.steps[step[1]] = not wrong
         calls = names * len(verdicts) if len(names) == 1 else names  # one call may be in a loop
         for name, verdict in zip(calls, verdicts, strict=False):
             if verdict != "not attempted":

@@ -1,4 +1,4 @@
-"""Show which exercises are solved: those whose check has passed in this course folder, or in a class."""
+"""Show which exercises are solved and what your own agent can do, in this course folder or in a class."""
 
 import os
 import sys
@@ -6,6 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from glob import glob
 from pathlib import Path
+
+from course_utils.exercises.project import board, files
 
 from course_utils.errors import CourseError
 from course_utils.language import pad, tr, width
@@ -82,6 +84,9 @@ def _show_own(lessons: Lessons, folder: Path) -> None:
     every = class_table.every(lessons)
     counts = {"solved": len(every & solved), "total": len(every)}
     print(tr("{solved} of {total} exercises solved in {folder}", folder=folder, **counts))
+    if (agent := files.own_file()) and agent.exists() and (steps := class_table.abilities(lessons)):
+        for line in board.lines(agent, steps):
+            print(line, flush=True)
 
 
 def _gather(folders: list[str], problems: list[str]) -> list[Learner]:
