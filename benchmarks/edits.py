@@ -32,7 +32,7 @@ EDITS = [  # lesson, old text, new text
     ("05", "Search my notes: how much does parking cost?", "What is the square root of 1764?"),
     ("06", "and 9 spare chairs", "and 3 spare chairs"),
     ("06", "final answer in Korean", "final answer in Spanish"),
-    ("06", "create_agent(model, [track_parcel])", "create_agent(model, [track_parcel, calculator])"),
+    ("06", "[find_item, get_office])", "[find_item, get_office, calculator])"),
     ("07", '["Tell me about the movie Inception."', '["Tell me about the movie Parasite."'),
     ("07", '["Tell me about the movie Inception."', '["Thank you, goodbye!"'),
     ("08", '    "When does Inception start?"', '    "Where is Alien showing?"'),
