@@ -10,6 +10,7 @@ from pathlib import Path
 from course_utils.exercises.project import board, files
 
 from course_utils.errors import CourseError
+from course_utils.exercises import loader
 from course_utils.language import pad, tr, width
 from course_utils.paths import SHIPPED, course_folders
 
@@ -84,6 +85,10 @@ def _show_own(lessons: Lessons, folder: Path) -> None:
     every = class_table.every(lessons)
     counts = {"solved": len(every & solved), "total": len(every)}
     print(tr("{solved} of {total} exercises solved in {folder}", folder=folder, **counts))
+    labs = [file.stem for file in loader.files_of("lab")]
+    if passed := [name for name in labs if name in solved]:
+        counts = {"passed": len(passed), "total": len(labs)}
+        print(tr("Optional live labs: {passed} of {total} passed", **counts), f"({', '.join(passed)})")
     if (agent := files.own_file()) and agent.exists() and (steps := class_table.abilities(lessons)):
         for line in board.lines(agent, steps):
             print(line, flush=True)

@@ -83,6 +83,18 @@ def test_code_in_a_hint_is_formatted_in_a_notebook_in_a_terminal_and_on_the_site
         assert ">a &lt; b</code>." in html and "`" not in html
 
 
+def test_code_in_a_verdict_is_formatted_but_a_learners_backticks_stay(monkeypatch):
+    def wants_a_name(answer, rng):
+        checker.expect("`x`", "x", answer("`x`"), "Use `a < b`.")
+
+    monkeypatch.setattr(checker.find(NAME), "check", wants_a_name)
+    monkeypatch.setattr(checker.find(NAME), "parts", [lambda text: "x"])
+    monkeypatch.setattr(exercises, "publish", (drawn := {}).update)
+    check(NAME, lambda text: text)
+    assert drawn["text/plain"].startswith("Not yet: Use `a < b`.\n")
+    assert ">a &lt; b</code>." in drawn["text/html"] and drawn["text/html"].count("`x`") == 2
+
+
 def test_an_answer_that_raises_is_shown_its_input_line_and_prints():
     answer = cell("def double(n):\n    print('n is', n)\n    return {0: 0}[n]")
     assert judge(NAME, answer) == (

@@ -42,6 +42,15 @@ def test_shows_what_the_checker_noted(tmp_path, monkeypatch, capsys, kernel_fold
     ]
 
 
+def test_a_passed_lab_is_shown_apart_from_the_exercises(tmp_path, capsys):
+    note_solved("lab_07_schema")
+    assert main(["progress"]) == 0
+    assert capsys.readouterr().out.splitlines()[2:] == [
+        f"0 of 3 exercises solved in {tmp_path}",
+        "Optional live labs: 1 of 6 passed (lab_07_schema)",
+    ]
+
+
 def test_both_languages_share_one_progress_and_a_wrong_answer_is_not_solved(tmp_path, monkeypatch, capsys):
     korean = tmp_path / "notebooks/ko/01_one.ipynb"
     write_whole(korean, (tmp_path / "notebooks/01_one.ipynb").read_bytes())

@@ -2,7 +2,7 @@
 
 import re
 
-from ..display import AMBER, GREEN, GREY, RED, Box, draw, publish, show_code
+from ..display import AMBER, GREEN, GREY, RED, Box, publish, show_code
 from ..errors import CourseError
 from ..language import msg, tr
 from .checker import find, judge, note_solved, note_tried
@@ -10,7 +10,7 @@ from .loader import COURSES
 
 __path__.append(str(COURSES))  # so that an exercise file in any folder can import the helpers that lie there
 
-CODE = re.compile(r"`([^`]+)`")  # how a hint marks a name or a piece of code
+CODE = re.compile(r"`([^`]+)`")  # how a hint or a verdict marks a name or a piece of code
 VERDICTS = {
     "right": (msg("Right"), GREEN),
     "wrong": (msg("Not yet"), RED),
@@ -26,7 +26,7 @@ def check(name: str, answer: object) -> None:
     elif verdict == "wrong":
         note_tried(name)
     label, colour = VERDICTS[verdict]
-    draw([Box(tr(label), message, colour)])
+    draw_with_code(Box(tr(label), message, colour))
 
 
 def hint(name: str, step: int = 1) -> None:
@@ -41,10 +41,18 @@ def hint(name: str, step: int = 1) -> None:
         box = Box(tr("Hint"), f"{tr(wanted.idea)}\n{more}", AMBER)
     else:
         box = Box(tr("Hint"), tr(wanted.hint), AMBER)
-    drawn = CODE.sub(r'<code style="font-family:monospace">\1</code>', box.html())
-    publish({"text/plain": CODE.sub(r"'\1'", box.plain()), "text/html": drawn})
+    draw_with_code(box, plain=r"'\1'")
 
 
 def solution(name: str) -> None:
     """Show one right answer. Yours may differ and be just as right."""
     show_code(find(name).code())
+
+
+def draw_with_code(box: Box, plain: str = r"`\1`") -> None:
+    """Draw what is in backticks as code, except in quoted values and prints. `plain` is its plain form."""
+    words = box.text.partition(f"\n{tr('Input')}:")[0].partition(f"\n{tr('You printed:')}")[0]
+    drawn = box.html()
+    if count := len(CODE.findall(words)):
+        drawn = CODE.sub(r'<code style="font-family:monospace">\1</code>', drawn, count)
+    publish({"text/plain": CODE.sub(plain, box.plain()), "text/html": drawn})

@@ -15,7 +15,7 @@ COURSES = SHIPPED / "notebooks" / "exercises"
 def files_of(number: str) -> list[Path]:
     """The installed course's file, then each `lesson_NN.py` and `lesson_NN_name.py`, nearest first."""
     if not number.isdigit():
-        return []
+        return sorted(COURSES.glob("lab_*.py")) if number == "lab" else []  # the live labs
     here = Path.cwd()
     beside = [here, here.parent] if here.name in LANGUAGES else [here]
     files = [COURSES / f"lesson_{number}.py"]
@@ -26,7 +26,7 @@ def files_of(number: str) -> list[Path]:
 
 
 def is_own(file: Path) -> bool:
-    return file.parent != COURSES or not file.stem.removeprefix("lesson_").isdigit()
+    return file.parent != COURSES or file.match("lesson_*_*.py")
 
 
 def source_of(file: Path) -> str:
