@@ -1,10 +1,14 @@
 """The running project: the learner's own agent, in one file that gains an ability in each lesson."""
 
+import os
 from contextlib import suppress
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from random import Random
 from types import ModuleType
+
+from filelock import FileLock
 
 from course_runtime.files import write_whole
 from course_utils.display import AMBER, Box, publish, show_code
@@ -23,9 +27,12 @@ def check(lesson: str) -> None:
     number, file = _steps(lesson)[0].lesson, files.own_file()
     if file is None:
         return _draw([_box("not attempted", _no_file())])
-    if not file.exists():
-        _give(file, number, Marks())
-    if _is_untouched(file, number):
+    try:
+        has_work = _start(file, number)
+    except OSError as error:
+        said = tr("Cannot write {path}: {reason}.", path=file, reason=error.strerror)
+        return _draw([_box("not attempted", said)])
+    if not has_work:
         said = tr("Add this step to {name}, save the file, and run this cell again.", name=NAME)
         return _draw([_box("not attempted", said)])
     wanted = [each for each in board.abilities() if each.lesson <= number]
@@ -72,9 +79,9 @@ def catch_up(lesson: str) -> None:
     """Take the reference as it stands before this lesson's step. Your own file is kept under another name."""
     number, file = _steps(lesson)[0].lesson, path()
     if not _is_untouched(file, number):
-        if file.exists():
+        if os.path.lexists(file):
             names = (file.with_stem(f"{file.stem}_old_{n}") for n in count(1))
-            file.rename(kept := next(name for name in names if not name.exists()))
+            file.rename(kept := next(name for name in names if not os.path.lexists(name)))
             print(tr("Your file is now {name}.", name=kept.name))
         _give(file, number, Marks.beside(file))
     print(
@@ -106,6 +113,16 @@ def _steps(lesson: str) -> list[Ability]:
     return found
 
 
+def _start(file: Path, number: int) -> bool:
+    """Whether the file holds work to check. One that holds nothing of the learner's follows the lesson."""
+    with FileLock(file.parent / files.LOCK):  # two notebooks can run at once
+        marks = Marks.beside(file)
+        is_ours = file.is_file() and sha256(file.read_bytes()).hexdigest() == marks.digest
+        if not os.path.lexists(file) or (is_ours and "passed" not in map(marks.state, marks.results)):
+            _give(file, number, Marks())
+        return not _is_untouched(file, number)
+
+
 def _is_untouched(file: Path, number: int) -> bool:
     with suppress(CourseError):
         return read_text(file).splitlines() == files.reference(number - 1).splitlines()
@@ -114,10 +131,11 @@ def _is_untouched(file: Path, number: int) -> bool:
 
 def _give(file: Path, number: int, old: Marks) -> None:
     """Write the reference. An earlier step that the learner had passed stays theirs."""
-    write_whole(file, files.reference(number - 1))
+    write_whole(file, content := files.reference(number - 1).encode())
     earlier = [each.name for each in board.abilities() if each.lesson < number]
     own = {name: True for name in earlier if old.state(name) == "passed"}
-    Marks(own, [name for name in earlier if name not in own]).save_beside(file)
+    given = [name for name in earlier if name not in own]
+    Marks(own, given, sha256(content).hexdigest()).save_beside(file)
 
 
 def _no_file() -> str:

@@ -13,6 +13,7 @@ from course_utils.paths import MANIFEST, course_folders, is_checkout
 
 NAME = "my_agent.py"
 MARKS = ".course/project.json"
+LOCK = ".course/project.lock"
 RANGE = re.compile(r"#: (\d\d)(?:-(\d\d))?\n")
 
 
@@ -62,11 +63,13 @@ class Marks:
 
     results: dict[str, bool] = field(default_factory=dict)  # of each ability's latest check
     given: list[str] = field(default_factory=list)  # the abilities that came with the course's file
+    digest: str = ""  # of that file, as the course wrote it
 
     @classmethod
     def parse(cls, content: bytes) -> "Marks":
         saved = json.loads(content)
-        return cls({name: ok is True for name, ok in saved["results"].items()}, [*map(str, saved["given"])])
+        results = {name: ok is True for name, ok in saved["results"].items()}
+        return cls(results, [*map(str, saved["given"])], str(saved.get("digest", "")))
 
     @classmethod
     def beside(cls, path: Path) -> "Marks":

@@ -59,7 +59,8 @@ def _graph(agent: Bench) -> None:
         kinds = [(each[-1] if isinstance(each, list) else each).type for each in added if each]
         expect(given, ["ai", "tool", "ai"], kinds, tr("The model and the tools must be separate steps."))
         other = ScriptedModel([answer := agent.word()])
-        build = agent.replace("build", lambda model, *more, **named: build(other, *more, **named))
+        build = agent["build"]
+        agent.replace("build", lambda model, *more, **named: build(other, *more, **named))
         require(agent.ask(ScriptedModel(script))[-1].text == answer, tr("`ask` must run `build(model)`."))
 
 
@@ -130,7 +131,7 @@ def _lookup_object(agent: Bench) -> None:
             return [call("find_books", text=book["title"]) for book in books.values()]
         return call("Picks", book_ids=[*books]) if "Picks" in tools else "I found them."
 
-    model = Reactive([], respond=respond)
+    model = Reactive(replies=[], respond=respond)
     with trying(given := tr("a model that looks up two books at once")):
         picks = agent["pick_books"](model, question)
         expect(given, [*books], picks.book_ids if isinstance(picks, agent["Picks"]) else picks)

@@ -220,7 +220,7 @@ def _evaluation(agent: Bench) -> None:
     cases = [(question, label) for question, (_, label) in runs.items()]
     failed = [question for question, (calls, label) in runs.items() if [*calls, None][0] != label]
     with trying(given := tr("cases, with the model's calls and the label: {runs}", runs=runs)):
-        expect(given, failed, agent["failures"](Reactive([], respond=respond), cases))
+        expect(given, failed, agent["failures"](Reactive(replies=[], respond=respond), cases))
 
 
 @ability(

@@ -157,7 +157,7 @@ def _specialist(agent: Bench) -> None:
             return call("read_reviews", book_id=book_id)
         return "Done." if model.requests else ask_critic
 
-    agent.ask(model := Reactive([], respond=respond))
+    agent.ask(model := Reactive(replies=[], respond=respond))
     require(len(model.requests) < 25, tr("Give the critic a step limit of its own."))
 
 
