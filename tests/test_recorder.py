@@ -71,7 +71,6 @@ def test_an_option_never_sets_up_the_client(talker):
     ("provider", "option"),
     [
         ("local", "num_gpu"),
-        ("local", "logprobs"),
         ("ollama", "logprobs"),
         ("openai", "n"),
         ("xai", "num_ctx"),

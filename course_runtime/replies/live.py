@@ -30,10 +30,10 @@ class Live:
     def reply(self, chat: Chat) -> Pieces:
         """The model is asked in an event loop, where closing this stream can cancel it at any moment."""
         arrived: queue.SimpleQueue[Piece | Exception] = queue.SimpleQueue()
-        if chat.body.get("logprobs") or chat.body.get("n", 1) != 1:
+        if chat.body.get("n", 1) != 1:
             raise Failure(
-                "The course's server returns one reply and no probabilities, so it does not support the "
-                "options `logprobs` and `n`. They need COURSE_MODEL=provider:model, with no `recorded+`."
+                "The course's server returns one reply, so it does not support the option `n`. It needs "
+                "COURSE_MODEL=provider:model, with no `recorded+`."
             )
         task = asyncio.run_coroutine_threadsafe(_gather(self.ask(chat), arrived.put, self.marks_end), _loop())
         try:
@@ -94,6 +94,8 @@ def _as_stored(whole: AIMessageChunk, lengths: list[int]) -> Json:
         "calls": [meaning.call(call["name"], call["args"]) for call in whole.tool_call_chunks],
         "piece_lengths": " ".join(map(str, lengths)),
         "cut_short": bool(_endings(whole) & {"length", "max_tokens", "incomplete"}),
+        "cached_tokens": usage.get("input_token_details", {}).get("cache_read"),
+        "logprobs": _brief(whole.response_metadata.get("logprobs")),
     }
     return {
         "content": str(whole.text),
@@ -101,3 +103,10 @@ def _as_stored(whole: AIMessageChunk, lengths: list[int]) -> Json:
         "input_tokens": usage.get("input_tokens", 0),
         "output_tokens": usage.get("output_tokens", 0),
     }
+
+
+def _brief(logprobs: Any) -> Any:
+    """Without each token's id and bytes, which would double the size of a recording."""
+    if isinstance(logprobs, dict):
+        return {name: _brief(value) for name, value in logprobs.items() if name not in ("id", "bytes")}
+    return list(map(_brief, logprobs)) if isinstance(logprobs, list) else logprobs

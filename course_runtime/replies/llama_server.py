@@ -104,6 +104,9 @@ async def _stream(engine: Engine, body: Json) -> AsyncGenerator[AIMessageChunk]:
             if count["input_tokens"] >= window:
                 raise _too_long(count["input_tokens"], window)
         try:
+            if body.get("logprobs"):
+                yield await _with_logprobs(client, engine.url, body)
+                return
             stream = await client.chat.completions.create(model="", messages=[], stream=True, extra_body=body)
         except openai.BadRequestError as error:
             if error.type == "exceed_context_size_error" and isinstance(error.body, dict):
@@ -111,6 +114,31 @@ async def _stream(engine: Engine, body: Json) -> AsyncGenerator[AIMessageChunk]:
             raise
         async for event in stream:
             yield _chunk(event)
+
+
+async def _with_logprobs(client: openai.AsyncOpenAI, url: str, body: Json) -> AIMessageChunk:
+    """The whole reply at once, and the prompt that the model read.
+
+    llama.cpp refuses to stream probabilities with tools, and its other streams leave out some tokens.
+    """
+
+    async def post(path: str, sent: Json) -> Any:
+        return await client.post(url + path, body=sent, cast_to=object)
+
+    body = body | {"stream": False}
+    reply = await post("/v1/chat/completions", body)
+    text = (await post("/apply-template", body))["prompt"]
+    split = await post("/tokenize", {"content": text, "add_special": True, "with_pieces": True})
+    pieces = [token["piece"] for token in split["tokens"]]  # a part of a character is a list of bytes
+    tokens = [p if isinstance(p, str) else bytes(p).decode(errors="backslashreplace") for p in pieces]
+
+    [choice] = reply["choices"]
+    calls = [call | {"index": n} for n, call in enumerate(choice["message"].get("tool_calls", []))]
+    delta = choice["message"] | {"tool_calls": calls}
+    chunk = _chunk(ChatCompletionChunk.construct(choices=[choice | {"delta": delta}], usage=reply["usage"]))
+    prompt = {"text": text, "tokens": tokens}
+    chunk.response_metadata["logprobs"] = choice.get("logprobs", {"content": []}) | {"prompt": prompt}
+    return chunk
 
 
 def _chunk(event: ChatCompletionChunk) -> AIMessageChunk:
@@ -129,6 +157,8 @@ def _chunk(event: ChatCompletionChunk) -> AIMessageChunk:
     if event.usage:
         read, wrote = event.usage.prompt_tokens, event.usage.completion_tokens
         chunk.usage_metadata = {"input_tokens": read, "output_tokens": wrote, "total_tokens": read + wrote}
+        if details := event.usage.prompt_tokens_details:
+            chunk.usage_metadata["input_token_details"] = {"cache_read": details.cached_tokens or 0}
     return chunk
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
+from ..errors import Failure
 from . import meaning
 from .meaning import Json
 from .sources import Chat, Piece
@@ -14,6 +15,7 @@ class OllamaChat:
     stream_type = "application/x-ndjson"
 
     def __init__(self, body: Json, now: datetime) -> None:
+        refuse_logprobs(body)
         options = (body.get("options") or {}) | {name: body.get(name) for name in ("think", "logprobs")}
         request = meaning.request(
             body["messages"], body.get("tools"), body.get("format"), options, body["model"]
@@ -57,6 +59,14 @@ class OllamaChat:
     @staticmethod
     def error(text: str) -> Json:
         return {"error": text}
+
+
+def refuse_logprobs(body: Json) -> None:
+    if body.get("logprobs"):
+        raise Failure(
+            "The course's server does not support the option `logprobs` with Ollama or its client. Use "
+            "ChatOpenAI and COURSE_MODEL=local, or COURSE_MODEL=ollama:NAME with no `recorded+`."
+        )
 
 
 def _calls(whole: Json) -> tuple[str, list[Json]]:

@@ -41,12 +41,13 @@ class OpenAIChat:
     def whole(self, last: Piece) -> Json:
         calls, finish, usage = _ending(last.whole)
         message = {"role": "assistant", "content": last.whole["content"]} | calls
-        choice = {"index": 0, "message": message, "finish_reason": finish}
+        choice = {"index": 0, "message": message, "finish_reason": finish} | _logprobs(last.whole)
         return self._head(last, "chat.completion") | {"choices": [choice], "usage": usage}
 
     def events(self, pieces: Iterator[Piece]) -> Iterator[Json | str]:
         def chunk(delta: Json, finish: str | None = None) -> Json:
-            return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+            choice = {"index": 0, "delta": delta, "finish_reason": finish}
+            return head | {"choices": [choice | _logprobs(piece.whole) if finish else choice]}
 
         piece = next(pieces)
         head = self._head(piece, "chat.completion.chunk")
@@ -82,4 +83,11 @@ def _ending(whole: Json) -> tuple[Json, str, Json]:
     ]
     finish = "length" if whole.get("cut_short") else "tool_calls" if calls else "stop"
     usage = {"prompt_tokens": whole["input_tokens"], "completion_tokens": whole["output_tokens"]}
-    return {"tool_calls": calls} if calls else {}, finish, usage | {"total_tokens": sum(usage.values())}
+    usage["total_tokens"] = sum(usage.values())
+    if "cached_tokens" in whole:
+        usage["prompt_tokens_details"] = {"cached_tokens": whole["cached_tokens"]}
+    return {"tool_calls": calls} if calls else {}, finish, usage
+
+
+def _logprobs(whole: Json) -> Json:
+    return {"logprobs": whole["logprobs"]} if "logprobs" in whole else {}

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, conv
 from ..errors import Failure
 from . import meaning
 from .meaning import Json
+from .ollama_api import refuse_logprobs
 from .openai_api import NOT_OPTIONS
 from .sources import Chat
 
@@ -29,6 +30,7 @@ SAMPLING = {
 
 def to_ollama(build: Build, chat: Chat) -> AsyncIterator[AIMessageChunk]:
     """Always in Ollama's own protocol, because only there can it be told to refuse a long prompt."""
+    refuse_logprobs(chat.body)
     options = _options(chat.request.get("options", {}))
     think = options.pop("reasoning_effort", options.pop("think", None))
     thinking = {} if think is None else {"reasoning": False if think == "none" else think}
