@@ -13,7 +13,7 @@ from course_utils.language import msg, tr
 FORMS = {
     "country": msg("the two-letter code of the country"),
     "weight": msg("the weight in grams"),
-    "speed": msg("the fitting one of 'standard' and 'express'"),
+    "speed": msg("the right choice from 'standard' and 'express'"),
 }
 CASES = [
     ("Ship 2 kg to Japan, as fast as possible.", ("JP", 2000, "express")),
