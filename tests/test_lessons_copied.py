@@ -16,7 +16,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_core.tools import StructuredTool
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
-from lesson_checks import NOTEBOOKS, taught
+from lesson_checks import NOTEBOOKS, module_of, taught
 from opentelemetry.semconv._incubating.attributes.gen_ai_attributes import GenAiProviderNameValues
 
 from course_cli import notebooks
@@ -82,6 +82,19 @@ def test_claude_accepts_13s_trimmed_history(method):
     assert [m.text for m in model.requests[-1]["messages"] if m.type == "human"] == ["Fourth.", "Fifth."]
 
 
+@pytest.mark.parametrize("n", [1, 2, 3])
+def test_claude_accepts_the_last_turns_of_13s_solution(n):
+    last_turns = module_of("13_last_turns").last_turns
+    model, history = LikeClaude([call("look"), "Done."], repeat=True), []
+    for number in range(5):
+        history.append(HumanMessage(f"Turn {number}."))
+        history.append(model.invoke(last_turns(history, n)))
+        history.append(ToolMessage("Found.", tool_call_id=history[-1].tool_calls[0]["id"]))
+        history.append(model.invoke(last_turns(history, n)))
+        assert model.kept_its_thinking()
+    assert model.requests[-1]["messages"][0].text == f"Turn {5 - n}."
+
+
 @each_method
 def test_claude_accepts_22s_changing_tools(method):
     model = LikeClaude([call("get_points"), "Done.", call("get_cart"), "Done."])
@@ -125,15 +138,17 @@ def test_claude_accepts_the_call_that_23s_summary_keeps(method):
     assert len(writer.requests) == 1
 
 
-def test_claude_accepts_19s_remembered_turns():
+@pytest.mark.parametrize("whose", ["script", "solution"])
+def test_claude_accepts_19s_remembered_turns(whose):
     finished = SimpleNamespace(**runpy.run_path(str(script("assistant.py"))))
+    remember = finished.remember if whose == "script" else module_of("19_remember").remember
     model, history = LikeClaude([call("look"), "A draft."], repeat=True), []
     researcher = finished.build_researcher(model, tools_named("look"), "Look.")
     for number in range(finished.TURNS + 2):
         turn = ask(researcher, "invoke", [*history, HumanMessage(f"Turn {number}.")])["messages"][
             len(history) :
         ]
-        history = finished.remember(history, turn, "An answer.")
+        history = remember(history, turn, "An answer.")
     assert model.requests[-1]["messages"][1].text == "Turn 1." and model.kept_its_thinking()
 
 

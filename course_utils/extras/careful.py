@@ -1,4 +1,4 @@
-"""`careful_caller`: `bind_tools`, with a second look at each call. Lesson 18 builds it step by step."""
+"""`careful_caller`: `bind_tools`, with a second look at each call. Lesson 18 builds its judge."""
 
 import re
 from collections.abc import Sequence

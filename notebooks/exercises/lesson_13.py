@@ -12,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from course_utils.exercises.checker import exercise, expect, require, trying
+from course_utils.extras.thinking import without_thinking
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call
 
@@ -123,7 +124,9 @@ def last_turns(messages: list[BaseMessage], n: int) -> list[BaseMessage]:
     if len(starts) <= n:
         return list(messages)
     system = messages[:1] if messages[0].type == "system" else []
-    return system + messages[starts[-n] :]
+    # Claude refuses thinking from before a cut. The last turn may still be running, and then needs its own.
+    earlier = without_thinking(messages[starts[-n] : starts[-1]])
+    return [*system, *earlier, *messages[starts[-1] :]]
 
 
 @exercise(

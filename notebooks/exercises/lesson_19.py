@@ -17,6 +17,7 @@ from langgraph.errors import GraphRecursionError
 from pydantic import BaseModel, StringConstraints
 
 from course_utils.exercises.checker import Wrong, exercise, expect, require, trying
+from course_utils.extras.thinking import without_thinking
 from course_utils.language import tr
 from course_utils.scripted import ScriptedModel, call
 from course_utils.tools.papers import bare, find_ids
@@ -255,7 +256,8 @@ def _verify(answer: Any, rng: Random) -> None:
 
 def remember(history: list[BaseMessage], turn: list[BaseMessage], answer: str) -> list[BaseMessage]:
     work = [m for m in turn if not isinstance(m, AIMessage) or m.tool_calls]
-    messages = [*history, *work, AIMessage(answer)]
+    # Claude refuses its earlier thinking in a history that was edited, as this one is.
+    messages = [*history, *without_thinking(work), AIMessage(answer)]
     starts = [i for i, message in enumerate(messages) if message.type == "human"]
     return messages[starts[-3:][0] :]
 

@@ -44,7 +44,7 @@ WRONG = {
     ],
     "13_last_turns": [
         ("starts[-n]", "-2 * n", "whole turns"),
-        ("system + messages", "messages", "system message"),
+        ("*system, *earlier", "*earlier", "system message"),
         ("len(starts) <= n", "len(starts) == n", "n=5"),
     ],
     "13_list_agent": [
@@ -60,6 +60,6 @@ RIGHT = {
         ('first["id"] != runtime.tool_call_id', "False"),
         ("{balance - amount} left.", "잔액: ${balance - amount:.2f}"),
     ],
-    "13_last_turns": [("return list(messages)", "return messages")],
+    "13_last_turns": [("return list(messages)", "return messages"), ("without_thinking(", "list(")],
     "13_list_agent": [('[*items, change["add"]]', 'sorted({*items, change["add"]})')],
 }

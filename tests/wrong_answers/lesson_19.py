@@ -58,7 +58,7 @@ WRONG = {
         ("rejected.append(finding.source)", "rejected.append(spellings[-1])", "as its finding wrote it"),
     ],
     "19_remember": [
-        ("*work", "*turn", "unchecked draft"),
+        ("without_thinking(work)", "turn", "unchecked draft"),
         ("starts[-3:][0] :", "-6:", "3 turns whole"),
         (extends_the_old_history, "unchanged"),
     ],
@@ -84,7 +84,10 @@ RIGHT = {
     ],
     "19_retrieved": [("bare(paper[1])", 're.sub(r"v\\d+$", "", paper[1])')],
     "19_verify": [("finding.source.strip()", "finding.source")],
-    "19_remember": [("AIMessage(answer)", "AIMessage(content=answer, id='1')")],
+    "19_remember": [
+        ("AIMessage(answer)", "AIMessage(content=answer, id='1')"),
+        ("without_thinking(work)", "work"),
+    ],
     "19_make_app": [
         ('HTTPException(503, "The model is not available. Try again.")', "HTTPException(status_code=503)")
     ],
