@@ -109,7 +109,7 @@ def _serve(name: str, port: int, slots: int) -> None:
     process.require_usable(embedded.store(), path, slots)
     options, adapted = process.options(embedded.store(), path), embedded.adapter_of(name) is not None
     try:
-        server = serve.start(**options, key=key, slots=slots, adapted=adapted)
+        server = serve.start(**options, key=key, port=0, slots=slots, adapted=adapted)
     except (ImportError, RuntimeError) as error:
         status = process.NO_IMPORT if isinstance(error, ImportError) else 1
         raise process.why_not_started(path, status, [str(error)]) from None

@@ -89,11 +89,11 @@ def _talk(notebook: NotebookNode, stem: str) -> Iterator[str]:
         yield slide(tr("The key cell, and its real output"), _cell(cells[place]), *around(place))
 
     for place, text in enumerate(texts):
-        if found := re.search(rf"^## (?:A common mistake|{tr('A common mistake')})\n+(.*)", text, re.M):
+        if mistake := re.search(rf"^## (?:A common mistake|{tr('A common mistake')})\n+(.*)", text, re.M):
             section = list(takewhile(lambda n: not re.match("## ", texts[n]), range(place + 1, len(cells))))
             shown = "".join([_cell(cells[n]) for n in section if cells[n].get("outputs")][:1])
             notes = (re.split("(?m)^## ", texts[n])[0] for n in section[:5])
-            yield slide(tr("A common mistake"), _html(found[1]) + shown, *notes)
+            yield slide(tr("A common mistake"), _html(mistake[1]) + shown, *notes)
 
     if question := about.get("question"):
         belief = tr("The usual misconception: {belief}", belief=about.get("misconception", ""))
