@@ -1,4 +1,4 @@
-"""The sample shop of lessons 22 and 26, called as a client would call it."""
+"""The sample shop of lesson 22, called as a client would call it."""
 
 import re
 import runpy
