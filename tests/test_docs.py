@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from lesson_checks import LESSONS
 
-from course_cli import COMMANDS
+from course_cli import COMMANDS, notebooks
+from course_cli.running import text_of
 from course_utils import ScriptedModel, call, settings
 from course_utils.evaluation import load_cases
 
@@ -39,6 +40,11 @@ def test_the_cheat_sheet_runs(monkeypatch):
     names = runpy.run_path("sheet.py")
     assert names["result"]["messages"][-2].text == str(120 / 7)
     assert names["movie"].year == 1979
+
+
+def test_the_readme_shows_a_run_that_lesson_03_has_saved():
+    cells = [cell for cell in notebooks.read(LESSONS[3]).cells if cell.cell_type == "code"]
+    assert blocks("README.md", "text")[0].strip() in map(text_of, cells)
 
 
 def test_the_documented_case_loads():
