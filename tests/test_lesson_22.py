@@ -10,7 +10,7 @@ import httpx
 import pytest
 from fastapi.testclient import TestClient
 from langchain.agents import create_agent
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import StructuredTool, tool
 from lesson_checks import module_of
 
 from course_cli import notebooks, running
@@ -35,7 +35,7 @@ def lesson(shop=None):
     sources = [next(source for source in CODE if mark in source) for mark in marks]
     # The last line of some cells only shows a value.
     Path("cells.py").write_text(re.sub(r"(?m)^\[.*", "", "\n".join(sources)), encoding="utf-8")
-    return SimpleNamespace(**runpy.run_path("cells.py", {"httpx": httpx, "shop": shop}))
+    return SimpleNamespace(**runpy.run_path("cells.py", {"httpx": httpx, "shop": shop, "tool": tool}))
 
 
 def refund(cells, item):

@@ -14,6 +14,7 @@ from langchain.agents.middleware import ToolRetryMiddleware
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
+from lesson_checks import taught
 from matplotlib.image import imread
 from nbformat.v4 import new_code_cell, new_notebook
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -151,12 +152,29 @@ def test_the_timeline_is_opaque_keeps_text_as_text_and_orders_parallel_tools(les
     monkeypatch.setattr(timeline, "publish", (drawn := {}).update)
     timeline.show_timeline(lesson.memory.get_finished_spans())
     assert drawn["text/plain"] == "execute_tool a $\\broken$\nexecute_tool z"
-    assert imread(io.BytesIO(drawn["image/png"]))[..., 3].min() == 1
+    pixels = imread(io.BytesIO(drawn["image/png"]))
+    assert pixels[..., 3].min() == 1
+    assert pixels.shape[1] <= 390, "a phone would shrink the labels"
     timeline.show_timeline([])
     assert "no spans" in drawn["text/plain"]
     for wrong in (lesson.memory, [lesson.tracer.start_span("open")]):
         with pytest.raises(CourseError, match="finished spans"):
             timeline.show_timeline(wrong)
+
+
+def test_replayed_gives_the_saved_replies_and_runs_the_tools_but_refuses_a_changed_request():
+    cells = taught("25", "sample_orders make_tools make_desk meaning Replayed")
+
+    def refund(orders, question="환불해 주세요.", prompt=None, live=None):
+        desk = cells.make_desk(cells.Replayed(folder="a/b", live=live), orders, prompt=prompt)
+        return desk.invoke({"messages": question})["messages"][-1].text
+
+    refund(cells.sample_orders(), live=ScriptedModel([call("refund_order", order_id="A-4417"), "Done."]))
+    orders = cells.sample_orders()
+    assert (refund(orders), orders["A-4417"]) == ("Done.", "refunded")
+    for changed in [{"question": "Hello."}, {"prompt": "Be brief."}, {}]:  # the last gets another result
+        with pytest.raises(LookupError, match="not recorded"):
+            refund(orders, **changed)
 
 
 def test_run_pytest_runs_the_latest_code_and_reports_a_failure_the_same_everywhere(capsys, monkeypatch):

@@ -127,15 +127,59 @@ def test_claude_accepts_23s_changing_prompt(method):
 
 
 @each_method
-def test_claude_accepts_the_call_that_23s_summary_keeps(method):
+def test_23s_summary_waits_for_a_new_turn_and_keeps_that_turns_thinking(method):
     writer = ScriptedModel(["A summary."], repeat=True)
-    layer = taught("23", "Summarise KEEP_FACTS summarise", model=writer).summarise
+    layer = taught("23", "Summarise KEEP_FACTS WHEN summarise", model=writer).summarise
     model = LikeClaude([call("look"), "Done."], repeat=True)
     agent = create_agent(model, tools_named("look"), middleware=[layer], checkpointer=InMemorySaver())
-    for text in ["First.", "Second."]:
+    for text, summaries in [("First.", 0), ("Second.", 0), ("Third.", 1)]:
         ask(agent, method, text)
-    assert [message.type for message in model.requests[-1]["messages"]] == ["human", "ai", "tool"]
-    assert len(writer.requests) == 1
+        assert model.kept_its_thinking() and len(writer.requests) == summaries
+    assert [message.type for message in model.requests[-1]["messages"]] == ["human", "human", "ai", "tool"]
+
+
+@each_method
+def test_23s_clearing_leaves_the_current_turn_whole(method):
+    long = StructuredTool.from_function(lambda: "x" * 5000, name="look", description="A tool.")
+    model = LikeClaude([call("look"), call("look"), "Done."], repeat=True)
+    layer = taught("23", "cleared ClearOldResults").ClearOldResults()
+    agent = create_agent(model, [long], middleware=[layer], checkpointer=InMemorySaver())
+    for text in ["First.", "Second."]:
+        result = ask(agent, method, text)
+    sent = model.requests[-1]["messages"]
+    assert [m.text[:9] for m in sent if m.type == "tool"] == ["[cleared]"] * 2 + ["x" * 9] * 2
+    assert [m.content[0]["type"] for m in sent if m.type == "ai"] == ["text"] * 3 + ["thinking"] * 2
+    assert [len(m.text) for m in result["messages"] if m.type == "tool"] == [5000] * 4
+
+
+def test_23s_files_are_found_only_by_name_and_by_their_owner():
+    lesson = taught("23", "User files short_result search_file")
+
+    def search(user_id, file):
+        return lesson.search_file.func(file, "OVEN", SimpleNamespace(context=lesson.User(user_id)))
+
+    with lesson.files:
+        assert lesson.short_result("Short.", "mina") == "Short."
+        note = lesson.short_result("Stir.\n" * 500 + "오븐 oven", "mina")
+        name = re.search(r"\w+\.txt", note)[0]
+        lesson.short_result("Wait.\n" * 500, "omar")
+        assert len(note) < 200 and search("mina", name) == "오븐 oven"
+        assert search("omar", name) == search("omar", f"../mina/{name}") == "There is no such file."
+
+
+@each_method
+def test_claude_accepts_the_tools_that_22s_search_adds(method):
+    tools = tools_named("get_points", "get_cart")
+    lesson = taught(
+        "22", "words select SelectTools catalogue new_search by_words FoundTools", generated=tools
+    )
+    searches = [call("search_tools"), call("search_tools", query="points")]  # the first is invalid
+    model = LikeClaude([*searches, call("get_points"), "Done."])
+    agent = create_agent(model, [lesson.by_words, *tools], middleware=[lesson.FoundTools()])
+    ask(agent, method, "Hello.")
+    offered = [request["tools"] for request in model.requests]
+    assert offered == [["search_tools"]] * 2 + [["search_tools", "get_points"]] * 2
+    assert model.kept_its_thinking()
 
 
 @pytest.mark.parametrize("whose", ["script", "solution"])
@@ -154,7 +198,7 @@ def test_claude_accepts_19s_remembered_turns(whose):
 
 def test_23s_summary_reads_what_came_before_a_long_result():
     writer, reading = ScriptedModel(["A summary."]), call("look")
-    layer = taught("23", "Summarise KEEP_FACTS summarise", model=writer).summarise
+    layer = taught("23", "Summarise KEEP_FACTS WHEN summarise", model=writer).summarise
     long = [AIMessage("", tool_calls=[reading]), ToolMessage("x" * 17_000, tool_call_id=reading["id"])]
     history = [("user", "No peanuts."), ("ai", "Noted."), ("user", "Look."), *long, ("ai", "Done."), "And?"]
     result = ask(create_agent(ScriptedModel(["Fine."]), middleware=[layer]), "invoke", history)

@@ -1,4 +1,4 @@
-"""`stepwise()`: a middleware that takes a small model through a task. Lesson 20 builds it step by step."""
+"""`stepwise()`: a middleware that takes a small model through a task. Lesson 20 explains and measures it."""
 
 import json
 import re

@@ -13,6 +13,7 @@ from ..language import tr
 
 COLOURS = {"chat": "#2e8b4a", "execute_tool": "#d98a10"}
 OTHER, FAILED = "#808080", "#d32f2f"
+WIDTH, LINE = 3.6, 0.19  # inches, at 100 pixels each
 
 
 def show_timeline(spans: Sequence[ReadableSpan]) -> None:
@@ -56,20 +57,30 @@ def note(span: ReadableSpan) -> str:
 
 
 def picture(rows: list[tuple[int, ReadableSpan]]) -> bytes:
-    """It has a white background of its own, so it reads the same in light and dark themes."""
+    """Each label stands above its bar, so the picture fits a phone. Its white background suits any theme."""
     first = min(span.start_time or 0 for _, span in rows)
-    height = 0.7 + 0.3 * len(rows)  # inches
-    figure = Figure(figsize=(9, height), facecolor="white")
-    axes = figure.add_axes((0.36, 0.55 / height, 0.4, 1 - 0.65 / height))
-    for row, (depth, span) in enumerate(rows):
+    labels = [label(depth, span) for depth, span in rows]
+    lines = sum(len(each) + 1 for each in labels)  # a bar is as high as a line of text
+    height = 0.55 + LINE * lines
+    figure = Figure(figsize=(WIDTH, height), facecolor="white")
+    axes = figure.add_axes((0.03, 0.5 / height, 0.92, LINE * lines / height))
+    place, y = axes.get_yaxis_transform(), 0
+    for (_, span), texts in zip(rows, labels, strict=True):
+        for text in texts:
+            axes.text(0, y, text, transform=place, va="center", color="black", parse_math=False)
+            y += 1
         start, end = (((time or 0) - first) / 1e6 for time in (span.start_time, span.end_time))
         colour = COLOURS.get(operation(span), OTHER) if span.status.is_ok else FAILED
-        axes.barh(row, end - start, left=start, height=0.6, color=colour, edgecolor=colour)
-        for x, words in [(-0.87, "    " * depth + shorten(span.name, 36)), (1.03, note(span))]:
-            place = axes.get_yaxis_transform()
-            axes.text(x, row, words, transform=place, va="center", color="black", parse_math=False)
-    axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5), xlabel="milliseconds")
+        axes.barh(y - 0.15, end - start, left=start, height=0.6, color=colour, edgecolor=colour)
+        y += 1
+    axes.set(yticks=[], ylim=(lines - 0.5, -0.5), xlabel="milliseconds")
+    axes.locator_params(axis="x", nbins=5)
     axes.spines[["top", "right", "left"]].set_visible(False)
     file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=90)
+    figure.savefig(file, format="png", dpi=100)
     return file.getvalue()
+
+
+def label(depth: int, span: ReadableSpan) -> list[str]:
+    """The span's name, and its note if it has one, each short enough for the picture's width."""
+    return ["   " * depth + shorten(text, 36) for text in (span.name, note(span)) if text]
