@@ -4,6 +4,7 @@ import asyncio
 import html
 import json
 import math
+from types import SimpleNamespace
 
 import httpx
 import ipywidgets
@@ -188,6 +189,9 @@ def test_blank_and_overlong_messages_never_reach_the_model():
         (["a draft", "Enter"], ["a draft"]),
         (["a draft", "Enter", "a draft, finished"], ["a draft, finished"]),
         (["Enter", "one", "a draft"], ["one"]),
+        (["Enter", "one", "Enter", "two"], ["one", "two"]),
+        (["one", "Enter", "Enter", "two"], ["one", "two"]),
+        (["one", "Enter", "Enter"], ["one"]),
     ],
 )
 def test_enter_sends_the_text_that_the_browser_reports_after_it(events, sent):
@@ -203,6 +207,24 @@ def test_enter_sends_the_text_that_the_browser_reports_after_it(events, sent):
 
     asyncio.run(browser())
     assert [request["messages"][-1].text for request in model.requests] == sent
+
+
+def test_an_enter_still_counts_when_its_text_arrives_after_a_long_reply(monkeypatch):
+    panel, model = make([ConnectionError("down"), "ok"])
+    ask, later = panel.ask, []
+    monkeypatch.setattr(chat, "time", SimpleNamespace(monotonic=lambda: 100 + sum(later)))
+    monkeypatch.setattr(panel, "ask", lambda text: later.append(60) or ask(text))
+
+    async def browser():
+        panel.box._handle_custom_msg({"event": "submit"}, [])
+        panel.box.set_state({"value": "one"})
+        panel.box._handle_custom_msg({"event": "submit"}, [])
+        await asyncio.sleep(0.6)
+        panel.box.set_state({"value": "two"})
+        await asyncio.sleep(0.1)
+
+    asyncio.run(browser())
+    assert [request["messages"][-1].text for request in model.requests] == ["one", "two"]
 
 
 def test_markup_stays_text():

@@ -1,8 +1,11 @@
 """`chat_panel()`: talk to an agent in a notebook. Works with ipywidgets 7 and 8."""
 
 import asyncio
+import signal
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
@@ -18,6 +21,7 @@ from ..language import msg, tr
 STEP_LIMIT = 10
 MAX_LENGTH = 4000  # characters in one message
 PAUSE = 0.2  # seconds between two drawings of a reply that is arriving
+TEXT_WAIT = 5  # seconds for which an Enter waits for its text
 GO_LIVE = msg("To ask anything, run go_live() in a cell.")
 ENDED = msg("This recorded conversation ends here. Press Reset to start another. {advice}")
 ONLY_RECORDED = msg("The model is recorded, so it answers only this lesson's questions. {advice}")
@@ -51,9 +55,10 @@ class ChatPanel(widgets.VBox):
         )
         self.send_button = widgets.Button(description=tr("Send"), button_style="primary")
         self.reset_button = widgets.Button(description=tr("Reset"))
-        self._send_before = 0.0
+        self._send_before = 0.0  # not 0 while an Enter waits for its text
+        self._timer: asyncio.TimerHandle | None = None
         self.box.on_msg(self._on_enter)
-        self.box.observe(self._send_if_entered, "value")
+        self.box.observe(self._take_if_entered, "value")
         self.send_button.on_click(self._submit)
         self.reset_button.on_click(lambda _: self.reset())
         row = widgets.HBox([self.box, self.send_button, self.reset_button])
@@ -67,6 +72,7 @@ class ChatPanel(widgets.VBox):
         """Start a new conversation, on a new thread."""
         self._saved: dict[str, Any] = {}  # the checkpoint after the last turn that went well
         self._asked: list[str] = []
+        self._queue: list[str] = []  # taken from the box, and not yet sent
         self.transcript.children = []
         self._offer()
 
@@ -123,18 +129,37 @@ class ChatPanel(widgets.VBox):
     def _on_enter(self, _box: object, content: dict[str, Any], _buffers: object) -> None:
         """The browser reports Enter first and the text afterwards, but only if the text has changed."""
         if content.get("event") == "submit":
-            self._send_before = time.monotonic() + 5
-            asyncio.get_running_loop().call_later(0.5, self._send_if_entered)
+            self._take_if_entered()  # an earlier Enter that got no new text was for the text in the box
+            if self._timer:
+                self._timer.cancel()
+            self._send_before = time.monotonic() + TEXT_WAIT
+            self._timer = asyncio.get_running_loop().call_later(0.5, self._take_if_entered)
 
-    def _send_if_entered(self, _change: object = None) -> None:
+    def _take_if_entered(self, _change: object = None) -> None:
         """The text also arrives when the box loses the focus, and that must not send it."""
-        if time.monotonic() < self._send_before:
-            self._submit()
+        if time.monotonic() < self._send_before and self._take():
+            # Until this call returns, the browser holds back the box's changes, and keeps only the last.
+            asyncio.get_running_loop().call_later(0.05, self._send_queue)
 
     def _submit(self, _button: object = None) -> None:
-        if (typed := self.box.value).strip():
-            self._send_before, self.box.value = 0.0, ""
-            if not self.ask(typed.strip()):
+        self._take()
+        self._send_queue()
+
+    def _take(self) -> bool:
+        if not (typed := self.box.value).strip():
+            return False
+        self._send_before, self.box.value = 0.0, ""
+        self._queue.append(typed)
+        return True
+
+    def _send_queue(self) -> None:
+        while self._queue:
+            typed, text_is_due = self._queue.pop(0), time.monotonic() < self._send_before
+            with _interruptible():
+                answered = self.ask(typed.strip())
+            if text_is_due:  # the next message could not arrive during this reply
+                self._send_before = time.monotonic() + TEXT_WAIT
+            elif not answered and not self.box.value:
                 self.box.value = typed
 
     def _offer(self) -> None:
@@ -153,6 +178,19 @@ class ChatPanel(widgets.VBox):
         # A second click may be on its way when the first has already changed what is on offer.
         button.on_click(lambda _: button in self.offers.children and self.ask(question))
         return button
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """The kernel ignores Interrupt between two requests, which is when a reply to Enter is written."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _reason(error: BaseException) -> str:
