@@ -14,7 +14,7 @@ from lesson_checks import LESSONS
 from nbformat.v4 import new_code_cell
 
 from benchmarks import edits
-from course_cli import export, notebooks, record, running, setup_cell
+from course_cli import edition, export, notebooks, record, running, setup_cell
 from course_cli.notebooks import notes
 from course_runtime.engine import weights
 from course_runtime.replies import recordings
@@ -109,6 +109,26 @@ def test_solved_with_every_variation_and_twice_in_one_kernel(path):
         assert UNRECORDED not in running.text_of(cell), cell.source
     for once, twice in zip(result.notebook.cells, result.notebook.cells[len(first) :], strict=False):
         assert steady(twice) == steady(once), once.source
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in LESSONS if edition.asks(notebooks.read(path))], ids=lambda path: path.stem
+)
+def test_the_korean_questions_are_recorded_and_get_the_expected_calls(path):
+    folder = path.parent / "ko"
+    result = running.run(notebooks.read(folder / path.name), folder, OFFLINE)
+
+    assert result.expected
+    assert [tool for _, tool, met in result.expected if not met] == []
+    assert len(result.variations) == 2
+    english = [cell for cell in notebooks.read(path).cells if cell.cell_type == "code"]
+    korean = [cell for cell in result.notebook.cells if cell.cell_type == "code"]
+    # A cell that shows the message on purpose shows it in English too.
+    cells = [
+        cell for cell, same in zip(korean, english, strict=True) if UNRECORDED not in running.text_of(same)
+    ]
+    for cell in cells + result.variations:
+        assert UNRECORDED not in running.text_of(cell), cell.source
 
 
 def steady(cell):

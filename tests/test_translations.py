@@ -18,6 +18,7 @@ from course_utils import language
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = catalogues.sources(ROOT)
 RUN = "run `course translate`"
+WITH_QUESTIONS = [path for path in LESSONS if edition.asks(notebooks.read(path))]
 
 
 def test_every_catalogue_has_a_source():
@@ -42,6 +43,38 @@ def test_the_generated_pages_are_current(code):
         assert (ROOT / name).read_text(encoding="utf-8") == text, f"{name}: {RUN}"
 
 
+def questions_of(path):
+    """Each string that the lesson lists under `asks`, with its Korean."""
+    korean = language.read(translate.catalogue(ROOT, f"lessons/{path.stem}", "ko"))
+    return {text: korean.get(text, text) for text in edition.asks(notebooks.read(path))}
+
+
+def constants(tree):
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+
+
+def syntax(code, replaced):
+    tree = ast.parse(code)
+    for node in constants(tree):
+        node.value = replaced.get(node.value, node.value) if isinstance(node.value, str) else node.value
+    return ast.dump(tree)
+
+
+def values_in(notebook):
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    trees = [ast.parse(cell.source) for cell in code if not notebooks.notes(cell).get("setup")]
+    return {node.value for tree in trees for node in constants(tree)}
+
+
+@pytest.mark.parametrize("path", WITH_QUESTIONS, ids=lambda path: path.stem)
+def test_each_listed_question_is_in_the_code_and_is_korean_in_korean(path):
+    english, korean = (values_in(notebooks.read(each)) for each in (path, path.parent / "ko" / path.name))
+    for question, translated in questions_of(path).items():
+        assert question in english, "`asks` lists a text that is not a whole string in a code cell"
+        assert re.search("[가-힣]", translated), question
+        assert translated in korean and question not in korean, RUN
+
+
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 def test_a_lesson_is_current_and_has_the_same_code_in_korean(path):
     saved, wanted = notebooks.read(path.parent / "ko" / path.name), made("ko")[path]
@@ -50,12 +83,13 @@ def test_a_lesson_is_current_and_has_the_same_code_in_korean(path):
     assert [(c.source, c.metadata) for c in saved.cells] == [(c.source, c.metadata) for c in wanted.cells], (
         RUN
     )
+    questions = questions_of(path)
     for english, korean in zip(notebooks.read(path).cells, saved.cells, strict=True):
         if korean.cell_type == "markdown":
             for link in re.findall(r"\]\((?!https?:)([^)#]+)", korean.source):
                 assert (path.parent / "ko" / link).exists(), link
         elif not notebooks.notes(korean).get("setup"):
-            assert ast.dump(ast.parse(korean.source)) == ast.dump(ast.parse(english.source))
+            assert syntax(korean.source, {}) == syntax(english.source, questions)
             assert all(output.get("name") != "stderr" for output in korean.outputs)
         if "exercise" in notebooks.notes(korean):
             assert running.text_of(korean).startswith(language.messages("ko")["Not attempted"])
