@@ -31,7 +31,7 @@ each_method = pytest.mark.parametrize("method", ["invoke", "ainvoke"])
 def test_11s_query_writes_no_file(sql):
     with closing(sqlite3.connect(path := Path("staff.db").resolve())) as db:
         db.executescript("CREATE TABLE staff (name); INSERT INTO staff VALUES ('Ada')")
-    query = taught("11", "only_read query", path=path).query
+    query = taught("11", "only_read safe_query", public=path).safe_query
     with pytest.raises(sqlite3.DatabaseError, match="authoriz"):
         query(sql)
     assert not Path("other.db").exists()

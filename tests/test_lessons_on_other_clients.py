@@ -183,7 +183,7 @@ def test_claude_needs_the_method_that_the_solutions_use(server, kind):
 )
 def test_the_lessons_run_on_claude(server, kind, number, line, monkeypatch, capsys):
     model = client(kind, server)
-    monkeypatch.setattr(course_utils, "get_model", lambda: model, raising=False)
+    monkeypatch.setattr(course_utils, "get_model", lambda *name: model, raising=False)
     list(run_cells(number))
     assert line in capsys.readouterr().out
 
@@ -205,10 +205,16 @@ def test_lesson_12_runs_live_on_a_compatible_server_that_refuses_a_forced_tool(s
 
     assert "(recorded)" not in "".join(shown.values())
     assert "the course's server converts" in shown_by("on_ollama = ")
-    assert "ChatOpenAI: None" in shown_by("def streamed_usage")
-    assert "'input_tokens': 1" in shown_by("stream_usage=True")
-    assert shown_by('"any"').count("cannot be forced") == 2
-    assert "Route: chat" in shown_by("def answer")
+    assert shown_by("def try_setting").count("cannot be forced") == 1
+    assert "Route: chat" in shown_by("def tools_if_needed")
+
+
+def test_lesson_12s_advice_on_token_counts_in_a_stream(server):
+    def usage(**options):
+        model = ChatOpenAI(model="mock", base_url=server.url + "/v1", api_key="none", **options)
+        return [chunk.usage_metadata["input_tokens"] for chunk in model.stream("Hi") if chunk.usage_metadata]
+
+    assert (usage(), usage(stream_usage=True)) == ([], [1])
 
 
 @pytest.mark.parametrize("text", ["Hmm.</think>391", "\nHmm.\n</think>\n\n391"])

@@ -76,9 +76,9 @@ class _Search:
 @exercise(
     "09_site_search",
     make_site_search,
-    idea="It has the same three outcomes as the tool in the section Trim it. What must the model be unable "
+    idea="It has the same three outcomes as the lesson's `search` function. What must the model be unable "
     "to change?",
-    hint="Follow `trimmed`: define the tool inside the function, raise ToolException with a sentence of "
+    hint="Define the tool inside the function, raise ToolException with a sentence of "
     "your own, and set handle_tool_error before you return the tool.",
 )
 def _site_search(answer: Any, rng: Random) -> None:

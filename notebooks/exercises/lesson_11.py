@@ -113,7 +113,7 @@ def failed_calls(messages: list[Any]) -> list[tuple[str, dict[str, Any], str]]:
     idea="A call has the name and arguments, and its result has the status and text. What links the two "
     "when their order differs?",
     hint="First map each failed result's tool_call_id to its text. "
-    "Then loop over the calls, as print_trace does.",
+    "Then loop over the tool_calls of every reply.",
 )
 def _failed_calls(answer: Any, rng: Random) -> None:
     calls = [call("get_weather", city=f"{town} {rng.randint(10, 99)}") for town in ("Mill", "Port", "Bay")]
@@ -160,7 +160,7 @@ def salary_tool_for(user: str, salaries: dict[str, int], managers: dict[str, str
     salary_tool_for,
     idea="The user's identity must not be an argument of the tool. Find the two cases that are allowed, "
     "and refuse all others in the same way.",
-    hint="Follow staff_tool_for. The inner function can see `user`. Compare it with managers.get(name).",
+    hint="Follow my_salary_tool. The inner function can see `user`. Compare it with managers.get(name).",
 )
 def _salary_tool(answer: Any, rng: Random) -> None:
     head, lead, junior, peer = (f"{name} {rng.randint(10, 99)}" for name in ("Dan", "Cleo", "Finn", "Eva"))

@@ -5,12 +5,12 @@ from random import Random
 from typing import Any
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_model_call
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import BaseTool, tool
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
 
 from course_utils.exercises.checker import Wrong, exercise, expect, require, trying
 from course_utils.language import tr
@@ -126,7 +126,7 @@ def build_routed(sort: Callable[[str], str], model: Any, tools: list[Any]) -> An
 @exercise(
     "12_build_routed",
     build_routed,
-    idea="The lesson's `answer` function chooses between two agents. In a graph, what makes a choice, and "
+    idea="You need two agents, one with tools and one without. In a graph, what makes a choice, and "
     "at which point is it made here?",
     hint="An agent is a graph, and a graph can be a node. Add one with tools and one without, "
     "and choose between them with a conditional edge from START.",
@@ -171,17 +171,12 @@ def _build_routed(answer: Any, rng: Random) -> None:
 
 
 def build_tool_first(model: Any, tool: BaseTool) -> Any:
-    def chatbot(state: MessagesState) -> dict[str, Any]:
-        choice = tool.name if state["messages"][-1].type == "human" else "auto"
-        return {"messages": [model.bind_tools([tool], tool_choice=choice).invoke(state["messages"])]}
+    @wrap_model_call
+    def tool_first(request: Any, handler: Any) -> Any:
+        choice = tool.name if request.messages[-1].type == "human" else "auto"
+        return handler(request.override(tool_choice=choice))
 
-    builder = StateGraph(MessagesState)
-    builder.add_node("chatbot", chatbot)
-    builder.add_node("tools", ToolNode([tool]))
-    builder.add_edge(START, "chatbot")
-    builder.add_conditional_edges("chatbot", tools_condition)
-    builder.add_edge("tools", "chatbot")
-    return builder.compile()
+    return create_agent(model, [tool], middleware=[tool_first])
 
 
 class _Obedient(ScriptedModel):
@@ -204,8 +199,8 @@ class _Obedient(ScriptedModel):
     build_tool_first,
     idea="The run ends only at a reply with no call. Look at the second request: what does it allow the "
     "model to reply? Why was that not a problem on Ollama?",
-    hint="Choose tool_choice inside the node: the tool's name if the last message is the user's, and "
-    "'auto' if it is a result.",
+    hint="Choose tool_choice inside the middleware: the tool's name if the last message is the user's, "
+    "and 'auto' if it is a result.",
 )
 def _build_tool_first(answer: Any, rng: Random) -> None:
     @tool(f"look_up_{rng.randint(10, 99)}")

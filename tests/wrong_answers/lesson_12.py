@@ -1,4 +1,5 @@
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 
 
 def edits_the_reply(reply):
@@ -11,6 +12,20 @@ def never_runs_the_tools(sort, model, tools):
     builder.add_node("chat", lambda state: {"messages": [model.invoke(state["messages"])]})
     builder.add_node("tools", lambda state: {"messages": [model.bind_tools(tools).invoke(state["messages"])]})
     builder.add_conditional_edges(START, lambda state: sort(state["messages"][-1].text))
+    return builder.compile()
+
+
+def tool_first_as_a_graph(model, tool):
+    def chatbot(state):
+        choice = tool.name if state["messages"][-1].type == "human" else "auto"
+        return {"messages": [model.bind_tools([tool], tool_choice=choice).invoke(state["messages"])]}
+
+    builder = StateGraph(MessagesState)
+    builder.add_node("chatbot", chatbot)
+    builder.add_node("tools", ToolNode([tool]))
+    builder.add_edge(START, "chatbot")
+    builder.add_conditional_edges("chatbot", tools_condition)
+    builder.add_edge("tools", "chatbot")
     return builder.compile()
 
 
@@ -34,9 +49,9 @@ WRONG = {
         (never_runs_the_tools, "every tool result"),
     ],
     "12_build_tool_first": [
-        (' if state["messages"][-1].type == "human" else "auto"', "", "never allowed to answer"),
+        (' if request.messages[-1].type == "human" else "auto"', "", "never allowed to answer"),
         ("tool_choice=choice", 'tool_choice="auto"', "must be a call"),
-        ('state["messages"][-1].type == "human"', 'len(state["messages"]) == 1', "A later question"),
+        ('request.messages[-1].type == "human"', "len(request.messages) == 1", "A later question"),
         ('else "auto"', 'else "none"', "may call again"),
     ],
 }
@@ -53,6 +68,7 @@ RIGHT = {
         ("create_agent(model, tools)", 'create_agent(model, tools, system_prompt="Be brief.")')
     ],
     "12_build_tool_first": [
+        tool_first_as_a_graph,
         ("choice = tool.name", 'choice = "any"'),
         ('else "auto"', "else None"),
     ],
