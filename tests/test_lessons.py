@@ -139,9 +139,29 @@ def steady(cell):
 
 def test_the_benchmarks_edits_still_fit_the_lessons():
     paths = {path.stem[:2]: path for path in LESSONS}
-    assert len(edits.EDITS) >= 40 and {lesson for lesson, _, _ in edits.EDITS} <= paths.keys()
-    for lesson, old, new in edits.EDITS:
+    assert {lesson for lesson, *_ in edits.EDITS} == paths.keys()
+    for lesson, old, new, _ in edits.EDITS:
         assert new in edits.edited(paths[lesson], old, new).cells[-1].source
+
+
+@pytest.mark.parametrize(
+    ("seen", "verdict"),
+    [
+        (
+            "You: 52 times 19?\nModel (live):\n  Call 1: f()\n    Result: 988\nModel (live): It is 988.",
+            "right",
+        ),
+        (
+            "You: 52 times 19?\nModel (live):\n  Call 1: f()\n    Result: 988\nModel (live): It is 998.",
+            "wrong",
+        ),
+        ("   user: Is it 988?\n answer: I do not know.", "wrong"),
+        ("Total: 988", "right"),
+        (f"{UNRECORDED} 988", "DEAD END"),
+    ],
+)
+def test_the_benchmark_judges_only_the_last_answer(seen, verdict):
+    assert edits.verdict(seen, "988") == verdict
 
 
 def test_a_changed_answer_fails_nbval(tmp_path):
