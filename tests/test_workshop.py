@@ -14,6 +14,7 @@ IDIOMS = re.compile(
     r"\b(mend(s|ed|ing)?|on cue|afresh|cloakroom|is content|its fronts|that may pass|time-outs?|set-up)\b",
     re.I,
 )
+DAYS = ["One day", "A second day", "A third day"]
 each_lesson = pytest.mark.parametrize("number", LESSONS)
 
 
@@ -68,7 +69,7 @@ def test_lessons_docs_and_messages_avoid_known_idioms():
     assert {path.name: found for path in files if (found := IDIOMS.findall(path.read_text("utf-8")))} == {}
 
 
-@pytest.mark.parametrize("name", ["90 minutes", "Half a day", "One day", "A second day"])
+@pytest.mark.parametrize("name", ["90 minutes", "Half a day", *DAYS])
 def test_an_agenda_adds_up_and_gives_each_lesson_its_own_minutes(name):
     agenda = section(GUIDE, f"### {name}")
     rows = re.findall(r"^\| (\d+):(\d\d) \| (\d*) ?\| (.*) \|", agenda, re.M)
@@ -77,12 +78,13 @@ def test_an_agenda_adds_up_and_gives_each_lesson_its_own_minutes(name):
     for (_, _, length, what), start, following in zip(rows, starts, starts[1:], strict=False):
         assert start + int(length) == following, what
         assert [minutes(number) for number in linked(what)] in ([], [int(length)]), what
-    assert_in_order(linked(agenda), linked(section(GUIDE, "### One day")) if name == "A second day" else [])
+    earlier = DAYS[: DAYS.index(name)] if name in DAYS else []
+    assert_in_order(linked(agenda), linked("".join(section(GUIDE, f"### {day}") for day in earlier)))
 
 
 def test_a_track_holds_all_that_its_lessons_build_on():
     tracks = re.findall(r"^\| [^|]+ \| ([\d, ]+) \| (\d+) h ?(\d*)", section(GUIDE, "## Tracks"), re.M)
-    assert len(tracks) == 3
+    assert len(tracks) == 4
     for listed, hours, rest in tracks:
         assert_in_order(lessons := listed.split(", "))
         assert sum(map(minutes, lessons)) == int(hours) * 60 + int(rest or 0)
