@@ -40,7 +40,8 @@ def run(args: Namespace) -> int:
     installed = args.folders and not course_folders()  # such as on a hub
     folder = SHIPPED if installed else notebooks.course_folder()
     problems: list[str] = []
-    lessons = _exercises(notebooks.find(args.lessons, [folder / NAME, folder]), problems)
+    editions = sorted([*folder.glob("edition-*"), *folder.glob(f"{NAME}/edition-*")])  # may hold new lessons
+    lessons = _exercises(notebooks.find(args.lessons, [*editions, folder / NAME, folder]), problems)
     if not args.folders:
         _show_own(lessons, folder)
     elif everyone := _gather(args.folders, problems):
