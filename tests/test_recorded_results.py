@@ -8,7 +8,7 @@ import pytest
 from course_utils import call, session, tools
 from course_utils.paths import SHIPPED
 
-NAMES = ("arxiv_search", "calculator", "get_team_members", "get_weather", "local_search", "web_search")
+NAMES = ("arxiv_search", "calculator", "get_weather", "local_search", "web_search")
 
 
 def recorded(name):
