@@ -1,5 +1,7 @@
 import os
 
+import httpx
+import httpx2
 import pytest
 
 from course_utils import session, settings
@@ -21,3 +23,16 @@ def clean_slate(request, tmp_path, monkeypatch):
     os.environ.clear()
     os.environ.update(before)
     tracing.refresh()
+
+
+@pytest.fixture(autouse=True)
+def no_late_closing():
+    """An SDK's async client closes itself when it is collected, in the event loop that is running then.
+
+    If its connections belong to the loop of an earlier test, that raises, and an unrelated test fails.
+    """
+    kinds = [httpx.AsyncClient, httpx2.AsyncClient]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+        if "__del__" in vars(kind):
+            del kind.__del__
