@@ -59,6 +59,8 @@ def test_the_diagrams_are_saved_in_their_lessons():
         for cell in notebook.cells:
             if name := notebooks.notes(cell).get("diagram"):
                 assert {"image/svg+xml", "image/png"} <= cell.outputs[0].data.keys()
+                points = int(re.search(r'width="(\d+)pt"', cell.outputs[0].data["image/svg+xml"])[1])
+                assert points <= 555, f"JupyterLab cuts {name} off in a window of 1,200 pixels"
                 drawn[number] = name
     assert {"00", "03", "13", "14", "15", "16", "21", "26"} <= drawn.keys()
     assert set(drawn.values()) == {path.stem for path in ROOT.glob("data/diagrams/*.dot")}
