@@ -35,6 +35,7 @@ def verdict(seen: str, right: str) -> str:
     """Only the model's last turn and what follows it count: a tool's result may hold the right words too."""
     if UNRECORDED in seen:
         return "DEAD END"
+    seen = re.sub(r"^\[\d+ s\] .*\n", "", seen, flags=re.M)  # the waiting line, cleared after the cell ends
     answer = re.split(r"^(?=Model\b| *answer:)", seen, flags=re.M)[-1]
     return "right" if re.search(right, answer, re.I | re.S) else "wrong"
 

@@ -31,7 +31,7 @@ EDITS = [
     ("05", "Search my notes: where is the workshop?", "Search my notes: when is lunch?", "12:30"),
     ("05", "Search my notes: how much does parking cost?", "What is the square root of 1764?", r"\b42\b"),
     ("06", "and 9 spare chairs", "and 3 spare chairs", r"\b87\b"),
-    ("06", "final answer in French", "final answer in Spanish", "84 sillas|sillas.*84"),
+    ("06", "answer with the number only", "answer in Spanish", "84 sillas|sillas.*84"),
     ("06", "[find_item, get_office])", "[find_item, get_office, calculator])", "18:30|6:30"),
     ("07", "Tell me about the movie Inception.", "Tell me about the movie Parasite.", "2019.*Bong"),
     ("07", "Tell me about the movie Inception.", "Thank you, goodbye!", r"\A(?!Movie)"),

@@ -157,6 +157,7 @@ def test_the_benchmarks_edits_still_fit_the_lessons():
         ),
         ("   user: Is it 988?\n answer: I do not know.", "wrong"),
         ("Total: 988", "right"),
+        ("[3 s] The live model is writing: 988\nTotal: 0", "wrong"),
         (f"{UNRECORDED} 988", "DEAD END"),
     ],
 )
