@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import nbformat
 
-from course_cli import notebooks
+from course_cli import edition, notebooks
 from course_utils.exercises.checker import find
 
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 LESSONS = notebooks.of_the_course(NOTEBOOKS.parent)  # of a teacher's own, nbval checks the saved outputs
 NUMBERED = {path.stem[:2]: path for path in LESSONS}
+WITH_QUESTIONS = [path for path in LESSONS if edition.asks(notebooks.read(path))]
 
 
 def module_of(exercise):

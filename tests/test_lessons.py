@@ -10,11 +10,11 @@ from copy import deepcopy
 from pathlib import Path
 
 import pytest
-from lesson_checks import LESSONS
+from lesson_checks import LESSONS, WITH_QUESTIONS
 from nbformat.v4 import new_code_cell
 
 from benchmarks import edits
-from course_cli import edition, export, notebooks, record, running, setup_cell
+from course_cli import export, notebooks, record, running, setup_cell
 from course_cli.notebooks import notes
 from course_runtime.engine import weights
 from course_runtime.replies import recordings
@@ -111,9 +111,7 @@ def test_solved_with_every_variation_and_twice_in_one_kernel(path):
         assert steady(twice) == steady(once), once.source
 
 
-@pytest.mark.parametrize(
-    "path", [path for path in LESSONS if edition.asks(notebooks.read(path))], ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("path", WITH_QUESTIONS, ids=lambda path: path.stem)
 def test_the_korean_questions_are_recorded_and_get_the_expected_calls(path):
     folder = path.parent / "ko"
     result = running.run(notebooks.read(folder / path.name), folder, OFFLINE)
@@ -139,7 +137,7 @@ def steady(cell):
 
 def test_the_benchmarks_edits_still_fit_the_lessons():
     paths = {path.stem[:2]: path for path in LESSONS}
-    assert {lesson for lesson, *_ in edits.EDITS} == paths.keys()
+    assert len(edits.EDITS) >= 40 and {lesson for lesson, *_ in edits.EDITS} == paths.keys()
     for lesson, old, new, _ in edits.EDITS:
         assert new in edits.edited(paths[lesson], old, new).cells[-1].source
 

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from lesson_checks import LESSONS
+from lesson_checks import LESSONS, WITH_QUESTIONS
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 import start
@@ -18,7 +18,6 @@ from course_utils import language
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = catalogues.sources(ROOT)
 RUN = "run `course translate`"
-WITH_QUESTIONS = [path for path in LESSONS if edition.asks(notebooks.read(path))]
 
 
 def test_every_catalogue_has_a_source():
