@@ -22,6 +22,7 @@ GENERAL = re.compile(
     "|rate|reason|release|review|rule|schedule|setup|start|story|take|time|today|tutorial|type|usage|use"
     "|using|value|venue|version|work|year)s?"
     "|개념|기능|만드는|만든|방법|사람|사용법|시간|역사|예제|요금|연도|위치|유래|의미|장소|정의|종류|특징|뜻"
+    "|곳|때|해|이유|처음|첫|번째|최초|발명가|창시자"
 )
 # No text needs to have these.
 VAGUE = {
@@ -37,7 +38,11 @@ VAGUE = {
     "technique",
 }
 # Verbs and numbers do not change the subject: "who wrote", "how to brew", "climbed", "7 hours".
-HARMLESS = re.compile(r"\b(?:who|how to|i|we|you) (\w+)|\b(\w{2,}ed|\d+)\b")
+# A Korean verb changes its stem (오른, 올랐다), and stands before the noun that it describes: "오른 사람".
+HARMLESS = re.compile(
+    r"\b(?:who|how to|i|we|you|누가) (\w+)"
+    r"|\b(\w{2,}ed|\d+|[가-힣]+(?= (?:사람|곳|때|해|연도|이유|방법)[은는이가을를]?\b))\b"
+)
 
 
 def about(query: str, texts: Texts) -> list[int]:

@@ -109,3 +109,8 @@ async def test_nobody_is_asked_to_approve_an_impossible_refund(mina):
 async def test_a_model_gets_the_real_ids_unless_the_customer_typed_the_id(mina):
     assert "A-4417: kettle" in (await mina.say(refund("kettle")))["entries"][-1]["text"]
     assert (await mina.say(refund("A-3361")))["entries"][-1]["text"] == "Result: There is no such order."
+
+
+async def test_a_korean_query_finds_the_korean_policy(mina):
+    found = await result_of(mina, calls("search_documents", query="주전자의 보증은 얼마나 되나요?"))
+    assert found.startswith("[warranty.ko.md#") and "2년" in found
