@@ -75,6 +75,16 @@ def test_each_listed_question_is_in_the_code_and_is_korean_in_korean(path):
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+def test_the_first_question_that_a_korean_lesson_shows_is_korean(path):
+    cells = [
+        cell for cell in notebooks.read(path.parent / "ko" / path.name).cells if cell.cell_type == "code"
+    ]
+    shown = "\n".join(map(running.text_of, cells))
+    asked = re.findall(r"^사용자: (.*)\n모델 \(재생\)", shown, re.M)
+    assert re.search("[가-힣]", asked[0] if asked else "".join(questions_of(path).values()))
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 def test_a_lesson_is_current_and_has_the_same_code_in_korean(path):
     saved, wanted = notebooks.read(path.parent / "ko" / path.name), made("ko")[path]
     assert notebooks.read(path) == made("en")[path], RUN
