@@ -12,7 +12,11 @@ from course_utils import CourseError, ScriptedModel, call
 from course_utils.evaluation.tasks import evaluate_tasks, load_tasks
 from course_utils.paths import data_path
 
-DOCS = (Path(__file__).parent.parent / "docs" / "tasks.md").read_text(encoding="utf-8")
+DOCS = (
+    (Path(__file__).parent.parent / "docs" / "evaluation.md")
+    .read_text(encoding="utf-8")
+    .partition("## Whole tasks")[2]
+)
 EXAMPLE = re.search(r"```json\n(.*?)```", DOCS, re.S)[1]
 TASKS = {task.id: task for task in load_tasks()}
 UNSEEN = {task.id: task for task in load_tasks(data_path("eval/unseen_tasks.json"))}

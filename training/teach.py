@@ -29,7 +29,7 @@ def arguments() -> ArgumentParser:
     parser = ArgumentParser(prog="python -m training.teach", description=__doc__)
     add = parser.add_argument
     add("conversations", type=Path, help="what to learn, as JSON Lines (see training/README.md)")
-    add("tasks", type=Path, help="held-out tasks, as JSON (see docs/tasks.md)")
+    add("tasks", type=Path, help="held-out tasks, as JSON (see docs/evaluation.md)")
     add("--out", type=Path, help="the run's folder (default: adapter/, beside the conversations)")
     add("--yes", action="store_true", help="start without asking")
     return parser

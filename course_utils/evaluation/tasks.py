@@ -1,4 +1,4 @@
-"""Whole tasks: an agent runs to its end, and is scored by what it did. docs/tasks.md has the file format."""
+"""Whole tasks: an agent runs to its end, and is scored by what it did. docs/evaluation.md has the format."""
 
 import re
 from collections import Counter
