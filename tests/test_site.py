@@ -190,6 +190,11 @@ def test_each_lesson_has_a_whole_talk_that_can_be_read_from_the_back_of_a_room(t
     with browsing(tmp_path / "deck") as (page, base):
         page.goto(base + "slides.html")
         slides = page.locator("section").evaluate_all(facts)[1:]
+        size = "each => parseFloat(getComputedStyle(each).fontSize)"
+        shares = f"all => all.map(each => ({size})(each) / ({size})(each.previousElementSibling))"
+        assert min(page.locator(".cell b + code").evaluate_all(shares)) > 0.8, (
+            "words smaller than their label"
+        )
         with page.expect_popup() as speaker:
             page.keyboard.press("ArrowDown")
             page.keyboard.press("s")
