@@ -113,4 +113,4 @@ async def test_a_model_gets_the_real_ids_unless_the_customer_typed_the_id(mina):
 
 async def test_a_korean_query_finds_the_korean_policy(mina):
     found = await result_of(mina, calls("search_documents", query="주전자의 보증은 얼마나 되나요?"))
-    assert found.startswith("[warranty.ko.md#") and "2년" in found
+    assert found.startswith("[ko-bojeung.md#") and "2년" in found
