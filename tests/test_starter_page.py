@@ -60,6 +60,7 @@ def page(browser, desk):
 
 
 def idle(page):
+    expect(page.locator("#title")).not_to_be_empty()  # after a reload, the script has not yet started
     expect(page.locator("body")).not_to_have_class("busy")
 
 
